@@ -1,0 +1,1 @@
+"""Generated, shipped, fetched and users' own data, and how rows are split."""

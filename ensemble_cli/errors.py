@@ -1,0 +1,24 @@
+"""The one error that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the cause and the mend; commands exit 2 on it."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest of `choices`, or lists them when none is near."""
+    names = list(choices)
+    folded = {name.casefold(): name for name in names}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"Did you mean '{folded[nearest[0]]}'?"
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
+
+
+def require(module: str, package: str, purpose: str) -> None:
+    """Refuse `purpose` with the install command when an optional package is missing."""
+    if find_spec(module) is None:
+        raise InputError(f'{purpose} needs an extra package. Install it: pip install "{package}"')

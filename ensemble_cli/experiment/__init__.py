@@ -1,0 +1,1 @@
+"""Configs, planning, running and the result store."""

@@ -1,0 +1,1 @@
+"""A fitted ensemble as plain arrays. Needs NumPy alone."""

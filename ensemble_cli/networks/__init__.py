@@ -1,0 +1,1 @@
+"""The pool, and one file a trainer."""

@@ -1,0 +1,1 @@
+"""Tables, figures, pages and verdicts, made from stored results."""
