@@ -1,0 +1,146 @@
+"""Numbers from text, with either decimal mark, thousands separators, currency and percent."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ensemble_cli.datasets.tables.table import Table, is_text, mask, matching, sample, words
+
+SPACE = "[ \u00a0\u202f\u2009]"
+CURRENCY = r"(?:(?:us|r)?\p{Sc}|usd|eur|gbp|chf)"
+AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+def _grammar(mark: str, other: str) -> str:
+    # Groups of two as well as three, for India's 12,34,567.
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:(?:[{other}'’]|{SPACE})\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    return rf"[-+]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?"
+
+
+GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
+
+
+def are_numbers(text: pa.Array) -> np.ndarray:
+    """Which of some `words` are numbers in either spelling."""
+    return matching(_bare(text), "|".join(GRAMMARS.values()))
+
+
+def read_numbers(table: Table, index: int, mend: str = "") -> np.ndarray:
+    """A column as finite numbers and NaN. `mend` is added to the refusal of anything else."""
+    cells = table.cells[index]
+    if is_text(cells):
+        values = _parse(table, index, mend)
+    elif pa.types.is_temporal(cells.type):
+        table.refuse(index, mask(cells.is_valid()), "is a date, not a number. Check the column.")
+        values = np.full(len(cells), np.nan)
+    else:
+        values = _floats(cells)
+    table.refuse(index, np.isinf(values), "is infinite. Correct it, or leave the cell empty.")
+    return values
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _parse(table: Table, index: int, mend: str) -> np.ndarray:
+    cells, mark = table.cells[index], _decimal_mark(table, index)
+    if mark == "point" and (values := _plain_numbers(cells)) is not None:
+        return values
+    text = words(cells)
+    if mark == "point" or not mask(pc.match_substring(text, ".")).any():
+        values = _plain_numbers(text if mark == "point" else pc.replace_substring(text, ",", "."))
+        if values is not None:
+            return values
+
+    bare, other = _bare(text), "comma" if mark == "point" else "point"
+    wrong = mask(text.is_valid()) & ~matching(bare, GRAMMARS[mark])
+    table.refuse(
+        index,
+        wrong & ~matching(bare, GRAMMARS[other]),
+        "is not a number. Correct it or leave the cell empty; units belong in the header, and "
+        f"the header is one row. {mend}".strip(),
+    )
+    table.refuse(
+        index,
+        wrong,
+        f"needs a decimal {other}, but the column is read with a decimal {mark}. Spell the "
+        "column one way, and check --decimal (data.decimal).",
+    )
+    digits = pc.replace_substring_regex(bare, f"{SPACE}|['’{',' if mark == 'point' else '.'}]", "")
+    digits = pc.replace_substring(digits, ",", ".")
+    values, percent = _floats(digits), mask(pc.ends_with(text, "%"))
+    if percent.any():
+        table.refuse(
+            index,
+            ~percent & (np.abs(values) > 0),
+            "has no percent sign, unlike other cells. Give the sign to all or to none.",
+        )
+        # Moving the exponent is exact, whereas 5.6 / 100 is not the double nearest to 0.056.
+        moved = _floats(pc.replace_substring_regex(digits, r"^([^ei]+)$", r"\1e-2"))
+        values = np.where(moved == values, values / 100, moved)
+    return values
+
+
+def _plain_numbers(text: pa.Array) -> np.ndarray | None:
+    try:
+        _floats(text[:100])  # a cast that fails is slow, so try a few cells first
+        return _floats(text)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _bare(text: pa.Array) -> pa.Array:
+    """`text` less currency and percent signs, with a plain minus for − and for (brackets)."""
+    text = pc.replace_substring(text, "−", "-")
+    text = pc.replace_substring_regex(text, rf"^([-+(]?){CURRENCY}{SPACE}*", r"\1")
+    text = pc.replace_substring_regex(text, rf"{SPACE}*(?:{CURRENCY}|%)$", "")
+    return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
+
+
+def _evidence(text: pa.Array) -> str | None:
+    """The decimal mark that more of some `words` can be read with, if either."""
+    bare = _bare(text)
+    point, comma = (matching(bare, grammar).sum() for grammar in GRAMMARS.values())
+    return None if point == comma else "point" if point > comma else "comma"
+
+
+def _decimal_mark(table: Table, index: int) -> str:
+    """The user's word, or else the column's own evidence, or else that of the other columns."""
+    cells = table.cells[index]
+    mark = table.spelling.decimal or table.settled.get(index) or _evidence(sample(cells))
+    if mark is None:
+        marked = mask(pc.match_substring(cells, ".")) | mask(pc.match_substring(cells, ","))
+        if not marked.any():
+            return "point"
+        text = words(cells)
+        mark = _evidence(text)
+        if mark is None:
+            unclear = matching(_bare(text), AMBIGUOUS)
+            if not unclear.any():
+                return "point"
+            mark = _borrowed_mark(table, index, unclear)
+    table.settled[index] = mark
+    return mark
+
+
+def _borrowed_mark(table: Table, index: int, unclear: np.ndarray) -> str:
+    """The mark for a column whose `unclear` cells, such as 1.234, can be read both ways."""
+    if table.separator:
+        samples = (sample(cells) for cells in table.cells)
+        marks = {_evidence(text) for text in samples if 2 * are_numbers(text).sum() > len(text)}
+    else:  # a sheet's real numbers say nothing of how its text was typed
+        marks = set()
+    if {"point", "comma"} & marks == {"point"}:
+        return "point"
+    if {"point", "comma"} & marks == {"comma"}:
+        return "comma"
+    if table.separator != ";":
+        unclear = unclear & mask(pc.match_substring(table.cells[index], ","))
+    table.refuse(
+        index,
+        unclear,
+        "is ambiguous: its mark could be a decimal mark or a thousands separator. Name the "
+        "decimal mark with --decimal point or --decimal comma (data.decimal).",
+    )
+    return "point"
