@@ -1,6 +1,7 @@
 """Find the table among the rows of a text file or a sheet: its header, its body, its footer."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -8,12 +9,13 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from ensemble_cli.datasets.tables.table import CHUNK_CELLS, Spelling, Table, fold, tidy
+from ensemble_cli.datasets.tables.table import CHUNK_CELLS, Spelling, Table, name_key, tidy
 from ensemble_cli.errors import InputError
 
 Row = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 100
-FOOTER_ROWS = 10
+TAIL_ROWS = 100
+BATCH_CELLS = 20_000
 TOTAL = re.compile(r"(grand )?(total[se]?|totaal|sum|summe|suma|gesamt|итого|合计|合計) ?:?")
 FOOTNOTE = re.compile(r"(sources?|notes?) ?:.*|(generated|exported) .*|[#*] .*|```|\(\d+ rows.*")
 
@@ -22,7 +24,7 @@ FOOTNOTE = re.compile(r"(sources?|notes?) ?:.*|(generated|exported) .*|[#*] .*|`
 class Request:
     """What the caller knows of a table before it is read."""
 
-    names: frozenset[str]  # folded names that the header should hold
+    names: tuple[str, ...]  # those that the header should hold
     spelling: Spelling
     labels: frozenset[str] = frozenset()  # folded categories, which never mark a totals row
     limited: bool = False  # whether MAX_ROWS applies
@@ -30,7 +32,7 @@ class Request:
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not blank."""
-    return (row for row in rows if any(map(str.strip, row[1])))
+    return (row for row in rows if row[1] and (row[1][0].strip() or "".join(row[1]).strip()))
 
 
 def find_header(head: Sequence[Row], request: Request) -> tuple[int, int]:
@@ -39,7 +41,8 @@ def find_header(head: Sequence[Row], request: Request) -> tuple[int, int]:
     Titles and export details can mention a name too, but they leave most of their row empty.
     """
     sizes = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
-    hits = [len(request.names.intersection(map(fold, _names(cells)))) for _, cells in head]
+    wanted = set(map(name_key, request.names))
+    hits = [len(wanted.intersection(map(name_key, _names(cells)))) for _, cells in head]
     widest = max(sizes)
     best = max(range(len(head)), key=lambda i: (hits[i], 3 * sizes[i] > 2 * widest))
     return best, hits[best]
@@ -62,21 +65,21 @@ def tables_from_rows(
     if not hits and 2 * sum(bool(re.fullmatch(r"[-+.,\de]+", name)) for name in names) > len(names):
         raise InputError(
             f"{blank.place(0)} holds numbers where the header should be. Add a first row that "
-            f"names the columns, '{min(request.names)}' among them."
+            f"names the columns, '{request.names[0]}' among them."
         )
     if not hits:
-        blank.find(min(request.names))
+        blank.find(request.names[0])
 
-    # The last rows are held back from each chunk until it is known that they are no footer.
-    rows, size = chain(head[start + 1 :], rows), max(CHUNK_CELLS // len(names), 1)
-    body = list(islice(rows, size + FOOTER_ROWS))
-    while following := list(islice(rows, size)):
-        yield _chunk(blank, body[:size])
-        body = body[size:] + following
-    while body and _is_footer(body, request):
-        line, cells = body.pop()
-        notes.append(f"Skipped line {line} ('{next(filter(str.strip, cells))[:40]}'), a footer.")
-    yield _chunk(replace(blank, notes=tuple(notes)), body)
+    below = head[start + 1 :]
+    if below and re.fullmatch(r"[-–=+: ]{3,}", " ".join(below[0][1])):
+        notes.append(f"Skipped line {below.pop(0)[0]}, a row of dashes below the header.")
+
+    body, size = _less_footer(chain(below, rows), request, notes), CHUNK_CELLS // len(names)
+    chunk = _chunk(blank, islice(body, size))
+    for first in body:
+        yield chunk
+        chunk = _chunk(blank, chain([first], islice(body, size - 1)))
+    yield replace(chunk, notes=tuple(notes))
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -84,22 +87,26 @@ def _names(cells: list[str]) -> list[str]:
     return [tidy(cells[0]).removeprefix("# "), *map(tidy, cells[1:])]
 
 
-def _is_footer(body: list[Row], request: Request) -> bool:
-    """Whether the last row is a footnote or a totals row."""
-    cells = [cell.strip().casefold() for cell in body[-1][1]]
-    label, *rest = filter(None, cells)
-    if label in request.labels:
-        return False
-    if TOTAL.fullmatch(label):
-        at = cells.index(label)
-        return len(body) > 2 and all(fold("".join(c[at : at + 1])) != label for _, c in body[:-1])
-    return not rest and bool(FOOTNOTE.fullmatch(label))
+def _less_footer(rows: Iterator[Row], request: Request, notes: list[str]) -> Iterator[Row]:
+    """`rows` without footnotes and totals at their end, which are added to `notes`."""
+    tail = deque(islice(rows, TAIL_ROWS))
+    for row in rows:
+        tail.append(row)
+        yield tail.popleft()
+    while tail:
+        *above, last = ([cell.strip().casefold() for cell in cells] for _, cells in tail)
+        label, *rest = filter(None, last)
+        total = TOTAL.fullmatch(label) and len(above) > 1 and label not in chain(*above)
+        if label in request.labels or not (total or (FOOTNOTE.fullmatch(label) and not rest)):
+            break
+        notes.append(f"Skipped line {tail.pop()[0]} ('{label[:40]}'), a footer.")
+    yield from tail
 
 
-def _chunk(blank: Table, body: list[Row]) -> Table:
+def _chunk(blank: Table, rows: Iterator[Row]) -> Table:
     width = len(blank.names)
-    flat: list[str] = []
-    for line, cells in body:
+    lines, batches, flat = [], [], list[str]()
+    for line, cells in rows:
         if len(cells) != width:
             if len(cells) < width or any(map(str.strip, cells[width:])):
                 raise InputError(
@@ -108,7 +115,11 @@ def _chunk(blank: Table, body: list[Row]) -> Table:
                     f"cell that holds the separator {blank.separator!r}."
                 )
             cells = cells[:width]
+        lines.append(line)
         flat += cells
-    text = pa.array(flat, pa.large_string())
-    columns = tuple(text.take(np.arange(i, len(flat), width)) for i in range(width))
-    return replace(blank, cells=columns, lines=np.array([line for line, _ in body], dtype=int))
+        if len(flat) >= BATCH_CELLS:  # few enough Python strings to stay in the CPU's cache
+            batches.append(pa.array(flat, pa.large_string()))
+            flat.clear()
+    text = pa.concat_arrays([*batches, pa.array(flat, pa.large_string())])
+    columns = tuple(text.take(np.arange(i, len(text), width)) for i in range(width))
+    return replace(blank, cells=columns, lines=np.array(lines, dtype=int))

@@ -126,15 +126,14 @@ def _decimal_mark(table: Table, index: int) -> str:
 
 def _borrowed_mark(table: Table, index: int, unclear: np.ndarray) -> str:
     """The mark for a column whose `unclear` cells, such as 1.234, can be read both ways."""
-    if table.separator:
+    # Only text files count: a sheet's real numbers say nothing of how its text was typed.
+    if table.separator and "decimal" not in table.settled:
         samples = (sample(cells) for cells in table.cells)
-        marks = {_evidence(text) for text in samples if 2 * are_numbers(text).sum() > len(text)}
-    else:  # a sheet's real numbers say nothing of how its text was typed
-        marks = set()
-    if {"point", "comma"} & marks == {"point"}:
-        return "point"
-    if {"point", "comma"} & marks == {"comma"}:
-        return "comma"
+        found = (_evidence(text) for text in samples if 2 * are_numbers(text).sum() > len(text))
+        marks = set(filter(None, found))
+        table.settled["decimal"] = marks.pop() if len(marks) == 1 else ""
+    if mark := table.settled.get("decimal"):
+        return mark
     if table.separator != ";":
         unclear = unclear & mask(pc.match_substring(table.cells[index], ","))
     table.refuse(

@@ -43,7 +43,7 @@ def read_dataset(
     spelling: Spelling = UNSTATED,
 ) -> Dataset:
     """The table in a file, ready to learn `target` from. Its `notes` say what was left out."""
-    table = whole_table(path, Request(frozenset([fold(target)]), spelling))
+    table = whole_table(path, Request((target,), spelling))
     _refuse_duplicates(table)
     aim = table.find(target)
     dropped, kept, labelled = ({table.find(n) for n in names} for names in (drop, keep, categories))
@@ -104,7 +104,10 @@ def frame_dataset(frame: pd.DataFrame, target: np.ndarray) -> Dataset:
     """A DataFrame of inputs and their target. Only text that cannot be learnt from is left out."""
     table = frame_table(frame)
     _refuse_duplicates(table)
-    values = np.asarray(target, dtype=float)
+    try:
+        values = np.asarray(target, dtype=float)
+    except ValueError as error:
+        raise InputError(f"The target must hold numbers: {error}.") from None
     if values.shape not in ((len(frame),), (len(frame), 1)):
         raise InputError(
             f"The target has shape {values.shape}. Give one number for each of {len(frame)} rows."
@@ -129,7 +132,7 @@ def read_inputs(
     path: Path, columns: Sequence[Column], spelling: Spelling = UNSTATED
 ) -> Iterator[np.ndarray]:
     """A file's rows in order, as (row, column) chunks coded as `columns` say."""
-    names = frozenset(fold(column.name) for column in columns)
+    names = tuple(column.name for column in columns)
     labels = frozenset(fold(label) for column in columns for label in column.categories)
     for table in file_tables(path, Request(names, spelling, labels)):
         if not len(table.lines):

@@ -17,6 +17,7 @@ from ensemble_cli.datasets.tables.text import text_tables
 from ensemble_cli.errors import InputError, suggest
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 
 
 def file_tables(path: Path, request: Request) -> Iterator[Table]:
@@ -28,6 +29,8 @@ def file_tables(path: Path, request: Request) -> Iterator[Table]:
             raise InputError(f"{path} {fault}. Give the path of a CSV, Excel or Parquet file.")
         with path.open("rb") as file:
             signature = file.read(4)
+        if signature.startswith(PACKED_SIGNATURES) or path.suffix.lower() == ".zip":
+            raise InputError(f"{path} is compressed. Unpack it, and give the table inside.")
         if signature == b"PAR1" or path.suffix.lower() == ".parquet":
             yield from _parquet_tables(path, request)
         elif signature in WORKBOOK_SIGNATURES or path.suffix.lower() == ".xlsx":
@@ -87,7 +90,8 @@ def _plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     try:
         return cells.cast(pa.large_string())
     except pa.ArrowException:  # lists, bytes and the like
-        return pa.array([None if cell is None else str(cell) for cell in cells.to_pylist()])
+        texts = [None if cell is None else str(cell) for cell in cells.to_pylist()]
+        return pa.array(texts, pa.large_string())
 
 
 def _parquet_tables(path: Path, request: Request) -> Iterator[Table]:
@@ -122,7 +126,8 @@ def _workbook_tables(path: Path, request: Request) -> Iterator[Table]:
             if chosen is not None and not titles:
                 offer = suggest(chosen, book.sheet_names)
                 raise InputError(f"{path} has no sheet '{chosen}'. {offer}")
-            sheets = {t: book.get_sheet_by_name(t).to_python(skip_empty_area=False) for t in titles}
+            loaded = (book.get_sheet_by_name(t, load_merged_cells=False) for t in titles)
+            sheets = {each.name: each.to_python(skip_empty_area=False) for each in loaded}
     except CalamineError as error:
         raise InputError(
             f"{path} is damaged, locked with a password or not a workbook ({error}). "

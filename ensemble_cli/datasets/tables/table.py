@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -42,7 +43,7 @@ class Table:
     separator: str | None = None  # None unless the source is a text file
     notes: tuple[str, ...] = ()
     # Shared by a file's chunks, so that a column is spelt one way from top to bottom.
-    settled: dict[int, str] = field(default_factory=dict)
+    settled: dict[int | str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
@@ -53,8 +54,9 @@ class Table:
 
     def matches(self, name: str) -> list[int]:
         """The columns called exactly `name` or, failing that, in another case or spacing."""
-        exact = [i for i, own in enumerate(self.names) if own == name.strip()]
-        return exact or [i for i, own in enumerate(self.names) if fold(own) == fold(name)]
+        bare, key = name.strip(), name_key(name)
+        exact = [i for i, own in enumerate(self.names) if own == bare]
+        return exact or [i for i, own in enumerate(self.names) if name_key(own) == key]
 
     def find(self, name: str) -> int:
         """The one column called `name`."""
@@ -96,8 +98,14 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """What names and labels are compared by."""
+    """What labels are compared by."""
     return tidy(text).casefold()
+
+
+@lru_cache(maxsize=4 * MAX_COLUMNS)
+def name_key(name: str) -> str:
+    """What column names are compared by: 'Fly Ash' is 'fly_ash' and 'FlyAsh'."""
+    return fold(name).replace("_", "").replace(" ", "")
 
 
 def is_text(cells: pa.Array) -> bool:

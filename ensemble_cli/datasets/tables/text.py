@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -31,10 +32,11 @@ def text_tables(path: Path, request: Request) -> Iterator[Table]:
         start = raw.read(SAMPLE_BYTES)
         if raw.read(1):
             start = start.rstrip(NOT_ASCII)  # the cut may have split a character
-    match = from_bytes(start, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # Scoring the text as prose, which a table is not, would take valid UTF-8 for Windows-1252.
+    match = from_bytes(start, steps=1, chunk_size=1, threshold=inf, cp_isolation=ENCODINGS).best()
     unreadable = InputError(
         f"{path} is not text in UTF-8, UTF-16 or Windows-1252, nor an Excel or Parquet file. "
-        "Unpack it if it is compressed, or save it again as 'CSV UTF-8'."
+        "Save it again as 'CSV UTF-8'."
     )
     if match is None:
         raise unreadable
