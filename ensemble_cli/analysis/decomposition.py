@@ -1,0 +1,49 @@
+"""Error = noise + bias² + variance, and member error - diversity = error.
+
+Variance is the spread of predictions across repeats (ddof=1). Bias² is what remains of the error,
+which equals mean((mean prediction - truth)²) - variance/repeats. That estimate is unbiased, so it
+may fall a little below zero.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ensemble_cli.analysis.outcome import Outcome
+
+
+def probe_variance(outcomes: Sequence[Outcome], folds: int, probe_rows: int) -> float:
+    """For generated data: the variance across repeats for each fold index, then their mean."""
+    predictions = np.array([outcome.predictions[-probe_rows:] for outcome in outcomes])
+    predictions = predictions.reshape(-1, folds, probe_rows)
+    return float(predictions.var(axis=0, ddof=1).mean()) if len(predictions) > 1 else np.nan
+
+
+def held_out_variance(outcomes: Sequence[Outcome], test_rows: Sequence[np.ndarray]) -> float:
+    """For real data: the variance of a row's predictions, over rows tested at least twice."""
+    rows = np.concatenate(test_rows)
+    predictions = np.concatenate([outcome.predictions for outcome in outcomes])
+    counts = np.bincount(rows)
+    means = np.bincount(rows, predictions) / np.maximum(counts, 1)
+    squares = np.bincount(rows, (predictions - means[rows]) ** 2)
+    repeated = counts > 1
+    return float(np.mean(squares[repeated] / (counts[repeated] - 1))) if repeated.any() else np.nan
+
+
+def decompose(
+    outcomes: Sequence[Outcome], variance: float, noise: float | None
+) -> dict[str, float]:
+    """A row of bias_variance.csv. Where `noise` is unknown, bias2 holds it too."""
+
+    def mean(name: str) -> float:
+        return float(np.mean([getattr(outcome, name) for outcome in outcomes]))
+
+    variance += mean("spread")
+    return {
+        "error": (noise or 0) + mean("error"),
+        "noise": np.nan if noise is None else noise,
+        "bias2": mean("error") - variance,
+        "variance": variance,
+        "member_error": (noise or 0) + mean("member_error"),
+        "diversity": mean("diversity"),
+    }

@@ -1,0 +1,84 @@
+"""Paired tests between methods that were scored on the same folds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+LEVEL = 0.05
+MARGIN = 0.05
+"""Two methods count as equal when they are shown to be within this share of each other."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean with its standard error, which follows Student's t."""
+
+    mean: float
+    error: float
+    freedom: int
+
+    @classmethod
+    def of(cls, values: np.ndarray, overlap: float = 0) -> "Estimate":
+        """`overlap` is test rows over training rows, if the values come from one data set.
+
+        Such folds share training rows, and Nadeau and Bengio (2003) widen the variance for that.
+        """
+        count = len(values)
+        variance = np.var(values, ddof=1) * (1 / count + overlap) if count > 1 else np.nan
+        return cls(float(np.mean(values)), float(np.sqrt(variance)), count - 1)
+
+    def interval(self, level: float = LEVEL) -> tuple[float, float]:
+        half = float(stdtrit(self.freedom, 1 - level / 2)) * self.error
+        return self.mean - half, self.mean + half
+
+    def p_below(self, bound: float) -> float:
+        """The one-sided p-value for the claim that the true mean is below `bound`."""
+        if self.error == 0:
+            return float(self.mean >= bound)
+        return float(stdtr(self.freedom, (self.mean - bound) / self.error))
+
+    def p_above(self, bound: float) -> float:
+        return Estimate(-self.mean, self.error, self.freedom).p_below(-bound)
+
+    def p_differs(self) -> float:
+        return float(np.minimum(1, 2 * np.minimum(self.p_below(0), self.p_above(0))))
+
+    def p_within(self, margin: float) -> float:
+        """Two one-sided tests that the true mean is within ±margin."""
+        return float(np.maximum(self.p_below(margin), self.p_above(-margin)))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Adjust p-values so that the chance of any false finding stays at the level."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def compare(errors: Mapping[str, np.ndarray], overlap: float, fresh: bool) -> list[dict[str, Any]]:
+    """The rows of comparisons.csv, from each method's errors (repeat, fold).
+
+    If each repeat has a `fresh` sample, the repeats' means are independent and are tested plainly.
+    """
+    rows = []
+    for method, against in combinations(errors, 2):
+        differences = errors[method] - errors[against]
+        if fresh and len(differences) > 1:
+            estimate = Estimate.of(differences.mean(axis=1))
+        else:
+            estimate = Estimate.of(differences.ravel(), overlap)
+        low, high = estimate.interval()
+        rows.append({
+            "method": method, "against": against, "difference": estimate.mean,
+            "low": low, "high": high, "p": estimate.p_differs(),
+            "p_equal": estimate.p_within(MARGIN * float(errors[against].mean())),
+        })  # fmt: skip
+    for column in ("p", "p_equal"):
+        for row, p in zip(rows, holm(np.array([row[column] for row in rows])), strict=True):
+            row[column] = float(p)
+    return rows

@@ -1,0 +1,60 @@
+"""Choosing between the CPU and a GPU."""
+
+import os
+from importlib.util import find_spec
+from shutil import which
+
+from ensemble_cli.errors import InputError, require
+from ensemble_cli.experiment.config import Config
+from ensemble_cli.experiment.source import Source
+from ensemble_cli.methods.method import Builder, Selector
+from ensemble_cli.networks.settings import Backprop
+
+GPU_START_SECONDS = 10
+"""Loading CUDA and compiling for it, with a margin, since a modest card gains less."""
+
+
+def check_cuda(config: Config) -> None:
+    """Refuse `--device cuda` where it cannot work."""
+    if not _has_gpu():
+        raise InputError(
+            "--device cuda: torch finds no CUDA GPU here. Use --device cpu, or install the "
+            "NVIDIA driver and a CUDA build of torch."
+        )
+    if _uses_backprop(config):
+        require("numba_cuda", "numba-cuda[cu13]", "backprop on a GPU")
+
+
+def faster_device(config: Config, source: Source) -> str:
+    """The GPU if there is one and the run is wide enough to gain by it."""
+    if not which("nvidia-smi") or not gpu_would_gain(config, source, os.cpu_count() or 1):
+        return "cpu"
+    usable = _has_gpu() and (not _uses_backprop(config) or find_spec("numba_cuda"))
+    return "cuda" if usable else "cpu"
+
+
+def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
+    """A GPU takes about as long for thousands of networks as for one, but each step is slow."""
+    recipe, protocol = config.recipe, config.protocol
+    rows, inputs = len(source.fold(config, (0, 0)).train), len(source.dataset.columns)
+    followers = [method for method in config.methods if method.follows_recipe]
+    pools = any(isinstance(method, Selector) for method in followers)
+    at_once = [m.networks_at_once(recipe) for m in followers if isinstance(m, Builder)]
+    networks = recipe.members * (pools * (1 + recipe.stand_ins) + len(at_once))
+    turns = pools + sum(recipe.members // count for count in at_once)
+    cpu, gpu = 0.0, float(GPU_START_SECONDS)
+    for network, training, members in recipe.kinds:
+        shape = network.shape(inputs)
+        cpu += training.core_seconds(shape, rows) * networks * members / recipe.members
+        gpu += training.gpu_seconds(shape, rows) * turns
+    return cpu * protocol.repeats * protocol.fold_count / cores > gpu
+
+
+def _uses_backprop(config: Config) -> bool:
+    return any(isinstance(training, Backprop) for _, training, _ in config.recipe.kinds)
+
+
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()

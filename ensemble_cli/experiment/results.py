@@ -1,0 +1,109 @@
+"""From every fold's outcomes to the contents of a run's files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.analysis.decomposition import decompose, held_out_variance, probe_variance
+from ensemble_cli.analysis.outcome import CURVE_COLUMNS, Outcome
+from ensemble_cli.datasets.generated import PROBE_ROWS
+from ensemble_cli.experiment.config import Config
+from ensemble_cli.experiment.source import Source
+from ensemble_cli.experiment.store import to_csv
+
+Row = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Results:
+    config: Config
+    source: Source
+    outcomes: Mapping[str, list[Outcome]]  # by method, in the order of the protocol's places
+
+    def __post_init__(self) -> None:
+        self.places = list(self.config.protocol.places())
+        self.test_rows, actual, trained = [], [], 0
+        for place in self.places:
+            fold = self.source.fold(self.config, place)
+            self.test_rows.append(fold.test)
+            actual.append(fold.dataset.target[fold.test])
+            trained += len(fold.train)
+        self.actual = np.concatenate(actual)
+        self.overlap = len(self.actual) / trained
+
+    def each(self, method: str, figure: str) -> np.ndarray:
+        return np.array([getattr(outcome, figure) for outcome in self.outcomes[method]])
+
+    def predicted(self, method: str) -> np.ndarray:
+        """For every tested row, in the order of `actual`."""
+        pairs = zip(self.outcomes[method], self.test_rows, strict=True)
+        return np.concatenate([outcome.predictions[: len(rows)] for outcome, rows in pairs])
+
+    def predictions(self) -> tuple[Any, dict[str, np.ndarray]]:
+        repeat, fold = np.repeat(self.places, list(map(len, self.test_rows)), axis=0).T
+        return {"methods": list(self.outcomes)}, {
+            "repeat": repeat.astype(np.int16),
+            "fold": fold.astype(np.int16),
+            "row": np.concatenate(self.test_rows).astype(np.int32),
+            "actual": self.actual,
+            "predicted": np.array([self.predicted(method) for method in self.outcomes]),
+        }
+
+    def tables(self) -> dict[str, str]:
+        summary = [self.summary(method) for method in self.outcomes]
+        decomposed = [self._decomposition(method) for method in self.outcomes]
+        folds = [
+            {"repeat": repeat, "fold": fold, "method": method, **vars(outcomes[index])}
+            for index, (repeat, fold) in enumerate(self.places)
+            for method, outcomes in self.outcomes.items()
+        ]
+        curves = (
+            {**row, **dict(zip(CURVE_COLUMNS, point, strict=True)), "members": int(point[0])}
+            for row in folds
+            for point in row["curve"].tolist()
+        )
+        place = ("repeat", "fold", "method")
+        pair = ("method", "against", "difference", "low", "high", "p", "p_equal")
+        return {
+            "summary": to_csv(summary, list(summary[0])),
+            "folds": to_csv(folds, (*place, "mse", "members", "stopped", "diverged")),
+            "bias_variance": to_csv(decomposed, list(decomposed[0])),
+            "comparisons": to_csv(self._comparisons(), pair),
+            "curves": to_csv(curves, (*place, *CURVE_COLUMNS)),
+        }
+
+    def summary(self, method: str) -> Row:
+        mse = self.each(method, "mse")
+        squared = np.average(mse, weights=list(map(len, self.test_rows)))
+        row = {
+            "dataset": self.config.name,
+            "method": method,
+            "mse": mse.mean(),
+            "mse_sd": mse.std(ddof=1) if len(mse) > 1 else np.nan,
+            "rmse": np.sqrt(mse).mean(),
+            "members": self.each(method, "members").mean(),
+            "rmse_sd": np.sqrt(mse).std(ddof=1) if len(mse) > 1 else np.nan,
+            "r2": 1 - squared / (self.actual.var() or np.nan),
+            "diverged": self.each(method, "diverged").sum(),
+        }
+        if self.config.max_members:
+            row["uncapped_rmse"] = np.sqrt(self.each(method, "uncapped_mse")).mean()
+        return row
+
+    def _decomposition(self, method: str) -> Row:
+        outcomes, generator = self.outcomes[method], self.source.generator
+        if generator:
+            variance = probe_variance(outcomes, self.config.protocol.fold_count, PROBE_ROWS)
+        else:
+            variance = held_out_variance(outcomes, self.test_rows)
+        terms = decompose(outcomes, variance, generator.noise**2 if generator else None)
+        return {"dataset": self.config.name, "method": method, **terms}
+
+    def _comparisons(self) -> list[Row]:
+        from ensemble_cli.analysis.paired import compare
+
+        shape = self.config.protocol.repeats, -1
+        errors = {method: self.each(method, "mse").reshape(shape) for method in self.outcomes}
+        return compare(errors, self.overlap, fresh=self.source.generator is not None)

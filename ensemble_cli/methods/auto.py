@@ -1,0 +1,5 @@
+from ensemble_cli.methods.method import Builder
+
+
+class Auto(Builder):
+    """x"""

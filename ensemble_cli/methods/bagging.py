@@ -1,0 +1,21 @@
+"""Bagging (Breiman 1996), which Navone et al. call Simple, and the lone network that it improves."""
+
+from ensemble_cli.methods.method import Selector
+from ensemble_cli.networks.pool import Pool
+from ensemble_cli.networks.snapshot import Choice
+
+
+class Bagging(Selector):
+    """Average every member, each at its own validation minimum."""
+
+    def select(self, pool: Pool) -> Choice:
+        return pool.best.grow(range(len(pool)))
+
+
+class Single(Selector):
+    """No ensemble: the mean error of a lone member."""
+
+    lone_members = True
+
+    def select(self, pool: Pool) -> Choice:
+        return pool.best.choose(range(len(pool)))

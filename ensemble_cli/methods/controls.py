@@ -1,0 +1,28 @@
+"""Controls: ensembles as small as another method's, chosen with no regard to diversity."""
+
+import numpy as np
+
+from ensemble_cli.methods.method import Selector
+from ensemble_cli.networks.pool import Pool
+from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.settings import Count
+
+
+class Control(Selector):
+    size: Count | str = "clustering"  # a number, or the selector whose size to take in each fold
+
+
+class TopK(Control):
+    """The members with the lowest validation errors, as many as another method kept."""
+
+    needs_held_out_rows = True
+
+    def select(self, pool: Pool) -> Choice:
+        return pool.best.grow(np.argsort(pool.best.errors, kind="stable")[: int(self.size)])
+
+
+class RandomK(Control):
+    """Members drawn at random, as many as another method kept."""
+
+    def select(self, pool: Pool) -> Choice:
+        return pool.best.grow(pool.seed.rng("random-k").permutation(len(pool))[: int(self.size)])

@@ -1,0 +1,28 @@
+"""Ensemble selection (Caruana, Niculescu-Mizil, Crew and Ksikes 2004)."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ensemble_cli.methods.method import Selector
+from ensemble_cli.networks.pool import Pool
+from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.settings import Count
+
+
+class Greedy(Selector):
+    """Add, with replacement, whichever member lowers the validation error most."""
+
+    rounds: Annotated[Count, Field(le=10_000)] = 25
+
+    needs_shared_rows = True
+
+    def select(self, pool: Pool) -> Choice:
+        products = pool.best.products
+        counts, history = np.zeros(len(pool)), []
+        for size in range(1, self.rounds + 1):
+            # One more of member m adds 2·(products·counts)ₘ + productsₘₘ to counts·products·counts.
+            counts[np.argmin(2 * products @ counts + np.diag(products))] += 1
+            history.append(counts / size)
+        return pool.best.weigh(min(history, key=lambda weights: weights @ products @ weights))

@@ -1,0 +1,44 @@
+"""k-means (Fu et al., Table 1) on a matrix of inner products, for every k at once.
+
+A pool has few members and very long prediction vectors, so their inner products are all that is
+needed, and a library call for each k and restart would cost more than training does.
+"""
+
+import numpy as np
+
+RESTARTS, MAX_ITERATIONS = 5, 100
+
+
+def cluster_for_every_k(products: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """Labels (k - 1, point) for k = 1 to `most`, or to the number of distinct points."""
+    lengths = np.diag(products)
+    distances = lengths[:, None] + lengths - 2 * products  # squared, (point, point)
+    distances[distances <= 1e-12 * lengths.max()] = 0
+    seeds = _spread_seeds(distances, most, rng)  # (restart, centre)
+    centres = np.arange(seeds.shape[1])
+    unused = np.where(centres > centres[:, None], np.inf, 0)[:, None, :, None]
+    labels = (distances[seeds] + unused).argmin(axis=2)  # (k - 1, restart, point)
+
+    for _ in range(MAX_ITERATIONS):
+        inside = labels[:, :, None] == centres[:, None]  # (k - 1, restart, centre, point)
+        sizes = inside.sum(axis=3, keepdims=True)
+        shares = inside / np.maximum(sizes, 1)
+        # |x - centre|² is x's mean distance to the cluster's points, less half their own.
+        to_points = shares @ distances
+        to_centres = to_points - (to_points * shares).sum(axis=3, keepdims=True) / 2
+        to_centres += np.where(sizes == 0, np.inf, 0)
+        before, labels = labels, to_centres.argmin(axis=2)
+        if (labels == before).all():
+            break
+    return labels[centres, to_centres.min(axis=2).sum(axis=2).argmin(axis=1)]
+
+
+def _spread_seeds(distances: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """k-means++: each next seed is drawn by its squared distance from the nearest so far."""
+    seeds = [rng.integers(len(distances), size=RESTARTS)]
+    nearest = distances[seeds[0]]
+    while len(seeds) < most and nearest.any(axis=1).all():
+        cumulative = nearest.cumsum(axis=1)
+        seeds.append((cumulative > rng.random((RESTARTS, 1)) * cumulative[:, -1:]).argmax(axis=1))
+        nearest = np.minimum(nearest, distances[seeds[-1]])
+    return np.stack(seeds, axis=1)

@@ -1,0 +1,23 @@
+"""NeuralBAG (Carney and Cunningham 1999)."""
+
+import numpy as np
+
+from ensemble_cli.methods.method import Selector
+from ensemble_cli.networks.pool import Pool, lowest
+from ensemble_cli.networks.snapshot import Choice
+
+
+class NeuralBag(Selector):
+    """Average every member, each stopped where the whole bag is best on its held-out rows."""
+
+    needs_held_out_rows = True
+
+    def select(self, pool: Pool) -> Choice:
+        held_out = pool.best.held_out  # (member, row), among the rows that validate any member
+        rows = [slice(None) if own.all() else np.flatnonzero(own) for own in held_out]
+        aggregate = np.zeros((pool.checkpoints, held_out.shape[1]), np.float32)
+        for member, own in enumerate(rows):
+            aggregate[:, own] += pool.held_out_residuals(member)
+        aggregate /= held_out.sum(axis=0)
+        stops = [lowest(aggregate[:, own])[0] for own in rows]
+        return pool.at(stops).grow(range(len(pool)))

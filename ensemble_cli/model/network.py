@@ -1,0 +1,100 @@
+"""One network as a flat array of weights, and its forward pass."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+Activation = Literal["tanh", "logistic", "relu", "silu", "elu"]
+
+CHUNK_CELLS = 1 << 17
+"""Hidden values computed at once: few enough to stay in the processor's cache."""
+
+
+def _logistic(z: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * z)  # unlike exp, tanh cannot overflow
+
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "tanh": lambda z: np.tanh(z, out=z),
+    "logistic": _logistic,
+    "relu": lambda z: np.maximum(z, 0, out=z),
+    "silu": lambda z: z * _logistic(z),
+    "elu": lambda z: np.maximum(z, 0) + np.expm1(np.minimum(z, 0)),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Layer sizes. There is one linear output, and no hidden layer makes a linear model."""
+
+    inputs: int
+    hidden: tuple[int, ...]
+    activation: Activation
+
+    @cached_property
+    def layers(self) -> list[tuple[int, int]]:
+        """(inputs, units) of each layer."""
+        return list(pairwise((self.inputs, *self.hidden, 1)))
+
+    @cached_property
+    def size(self) -> int:
+        return sum((inputs + 1) * units for inputs, units in self.layers)
+
+    def split(self, weights: Any) -> list[tuple[Any, Any]]:
+        """Views of an array or tensor (..., weight): a matrix and a bias for each layer.
+
+        The matrix is (..., unit, input) and the bias is (..., unit, 1).
+        """
+        views, start = [], 0
+        for inputs, units in self.layers:
+            middle = start + units * inputs
+            matrix = weights[..., start:middle].reshape(*weights.shape[:-1], units, inputs)
+            start = middle + units
+            views.append((matrix, weights[..., middle:start, None]))
+        return views
+
+
+@dataclass(frozen=True, eq=False)
+class Ramps:
+    """A fixed piecewise-linear embedding: extra inputs that each rise from -1 to 1."""
+
+    source: np.ndarray  # (ramp,), the input that it reads
+    centre: np.ndarray  # (ramp,)
+    slope: np.ndarray  # (ramp,)
+
+    def append(self, inputs: np.ndarray) -> np.ndarray:
+        ramps = np.clip((inputs[:, self.source] - self.centre) * self.slope, -1, 1)
+        return np.concatenate([inputs, ramps], axis=1, dtype=inputs.dtype)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A network's weights (weight,), or its weights at each checkpoint (checkpoint, weight)."""
+
+    shape: Shape
+    weights: np.ndarray
+    ramps: Ramps | None = None
+
+    def at(self, checkpoint: int | slice | np.ndarray) -> "Network":
+        return Network(self.shape, self.weights[checkpoint], self.ramps)
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """Map inputs (row, input) to outputs (row,) or (checkpoint, row)."""
+        *hidden, (last, last_bias) = self.shape.split(self.weights)
+        activate = ACTIVATIONS[self.shape.activation]
+        outputs = np.empty((*self.weights.shape[:-1], len(inputs)), inputs.dtype)
+        width = max(self.shape.hidden, default=1) * self.weights.size // self.shape.size
+        step = max(256, CHUNK_CELLS // width)
+        for start in range(0, len(inputs), step):
+            chunk = inputs[start : start + step]
+            values = (self.ramps.append(chunk) if self.ramps else chunk).T
+            for matrix, bias in hidden:
+                values = matrix @ values
+                values += bias
+                values = activate(values)
+            outputs[..., start : start + step] = (last @ values + last_bias)[..., 0, :]
+        return outputs

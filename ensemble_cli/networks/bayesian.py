@@ -1,0 +1,59 @@
+"""Levenberg-Marquardt with weight decay set by the evidence (MacKay 1992).
+
+The weights that leave one input share a decay, so an input that does not help is switched off.
+With A = JᵀJ + D, the data determine γⱼ = 1 - Dⱼⱼ (A⁻¹)ⱼⱼ of weight j. The evidence is then
+greatest for a noise variance of (squared error) / (rows - Σγ), and for each group a decay of
+(noise variance) · Σγⱼ / Σwⱼ².
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ensemble_cli.model.network import Shape
+from ensemble_cli.networks.levenberg_marquardt import LevenbergMarquardtTrainer, cholesky
+from ensemble_cli.networks.request import Request
+
+FIRST_DECAY, MIN_DECAY, MAX_DECAY = 0.1, 1e-6, 1e6
+WARM_UP, INTERVAL = 10, 5  # epochs: the estimate holds only near a minimum
+
+
+class BayesianTrainer(LevenbergMarquardtTrainer):
+    def __init__(self, requests: Sequence[Request], device: str) -> None:
+        super().__init__(requests, device)
+        groups = decay_groups(self.shape)
+        self.groups = self.tensor(np.eye(groups.max() + 1)[groups]).double()  # (weight, group)
+        # Rows that a bootstrap repeats bring no new evidence.
+        self.distinct = self.tensor(np.array([np.count_nonzero(r.counts) for r in requests]))
+        self.decay += FIRST_DECAY
+
+    def adapt(self, live: Tensor, curvature: Tensor) -> None:
+        if self.epoch < WARM_UP or self.epoch % INTERVAL:
+            return
+        decay = self.decay[live]
+        factor, failed = cholesky(curvature, decay)
+        identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
+        variances = torch.linalg.solve_triangular(factor, identity, upper=False).square_().sum(1)
+        determined = (1 - decay * variances).clamp(1e-6, 1)
+        noise = self.error[live] / (self.distinct[live] - determined.sum(1)).clamp(min=1)
+        squares = self.flat[live].double().square() @ self.groups
+        estimate = noise[:, None] * (determined @ self.groups) / (squares + 1e-20)
+        estimate = estimate.clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
+        self.decay[live] = torch.where(failed[:, None], decay, estimate)
+
+    def advance(self, epochs: int, running: np.ndarray) -> None:
+        for _ in range(epochs):
+            # A network at a minimum is not finished: the next estimate moves the minimum.
+            self.damping.clamp_(max=1e6)
+            super().advance(1, running)
+
+
+def decay_groups(shape: Shape) -> np.ndarray:
+    """Number each weight's group: one for each input, each later matrix and each layer's biases."""
+    groups = np.empty(shape.size, int)
+    for depth, (matrix, bias) in enumerate(shape.split(groups)):
+        bias[:] = shape.inputs + 2 * depth
+        matrix[:] = shape.inputs + 2 * depth - 1 if depth else np.arange(shape.inputs)
+    return groups
