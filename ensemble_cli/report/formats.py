@@ -1,0 +1,207 @@
+"""A table of plain strings, and how it is written as text, CSV, Markdown and LaTeX."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import zip_longest
+from typing import Literal
+
+from ensemble_cli.experiment.store import to_csv
+from ensemble_cli.report import escaping
+from ensemble_cli.report.escaping import visible
+
+Format = Literal["text", "csv", "markdown", "latex"]
+BEST, TIED = "*", "†"
+TEXT_WIDTH, LATEX_WIDTH, LATEX_ROWS = 80, 72, 36
+
+_NUMBER = re.compile(r"[-+−<>≤≥]? ?\.?\d[-+−–\d.,e±%×()/ ]*")
+
+
+class Marked(str):
+    """A cell that is followed by BEST or TIED."""
+
+    mark: str
+
+    def __new__(cls, text: str, mark: str) -> "Marked":
+        cell = super().__new__(cls, text)
+        cell.mark = mark
+        return cell
+
+
+def mark_of(cell: str) -> str:
+    return cell.mark if isinstance(cell, Marked) else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """No string is markup. The first `keys` columns name a row, and a split table repeats them."""
+
+    title: str
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    keys: int = 1
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds mostly numbers, and so is aligned right."""
+        filled = ([cell for cell in self.column(i) if cell] for i in range(len(self.headers)))
+        return [
+            index >= self.keys and 2 * sum(bool(_NUMBER.fullmatch(c)) for c in cells) > len(cells)
+            for index, cells in enumerate(filled)
+        ]
+
+
+def render(tables: Sequence[Table], format: Format) -> str:
+    """The result ends with a newline. Several tables share one CSV, with a `table` column."""
+    if format == "csv":
+        return _csv(tables)
+    if format == "latex":
+        floats = [each for table in tables for each in _latex(table)]
+        # LaTeX gives up when too many floats wait for a page.
+        floats[14::15] = [f"{each}\n\\clearpage" for each in floats[14::15]]
+        return "\n\n".join(floats) + "\n"
+    return "\n\n".join(map({"text": _text, "markdown": _markdown}[format], tables)) + "\n"
+
+
+def _width(text: str) -> int:
+    """In terminal cells."""
+    if text.isascii():
+        return len(text)
+    spacing = (char for char in text if not unicodedata.combining(char))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if _width(text := visible(text)) <= width:
+        return [text]
+    for length in range(width, 0, -1):  # shorter than `width` only for wide characters
+        lines = textwrap.wrap(text, length, break_on_hyphens=False)
+        if all(_width(line) <= width for line in lines):
+            break
+    return lines
+
+
+def _parts(table: Table, limit: int) -> Iterator[dict[int, int]]:
+    """The columns of each part with their widths. Text wraps before a table is split."""
+    full, least = [], []
+    for index, (header, numeric) in enumerate(zip(table.headers, table.numeric(), strict=True)):
+        cells = [f"{visible(cell)} {mark_of(cell)}".rstrip() for cell in table.column(index)]
+        widest = max(map(_width, cells), default=0)
+        if any(map(mark_of, table.column(index))):
+            widest = max(_width(visible(cell)) for cell in table.column(index)) + 2
+        words = " ".join([visible(header), *cells]).split()
+        longest = min(max(map(_width, words), default=1), limit // 2)
+        full.append(max(widest, _width(visible(header)), 1))
+        least.append(max(longest, widest if numeric else min(widest, limit // 4)))
+
+    def spare(widths: dict[int, int]) -> int:
+        return limit + 2 - sum(width + 2 for width in widths.values())
+
+    keys = {index: least[index] for index in range(table.keys)}
+    parts = [dict(keys)]
+    for index in range(table.keys, len(full)):
+        if spare(parts[-1]) < least[index] + 2 and parts[-1] != keys:
+            parts.append(dict(keys))
+        parts[-1][index] = least[index]
+    for part in parts:
+        while spare(part) > 0 and (short := [i for i in part if part[i] < full[i]]):
+            part[min(short, key=part.__getitem__)] += 1
+        yield part
+
+
+def _text(table: Table) -> str:
+    numeric, blocks = table.numeric(), []
+    marked = [any(map(mark_of, table.column(index))) for index in range(len(numeric))]
+
+    def lines(row: Sequence[str], part: dict[int, int], header: bool = False) -> Iterator[str]:
+        stacks = []
+        for index, width in part.items():
+            stack = _wrap(row[index], width)
+            if marked[index] and not header:
+                stack[-1] += f" {mark_of(row[index]):1}"
+            pads = [(" " * (width - _width(line)), line) for line in stack]
+            stacks.append([pad + line if numeric[index] else line + pad for pad, line in pads])
+        for cells in zip_longest(*stacks):
+            pairs = zip(cells, part.values(), strict=True)
+            yield "  ".join(cell or " " * width for cell, width in pairs).rstrip()
+
+    for part in _parts(table, TEXT_WIDTH):
+        rule = "  ".join("-" * width for width in part.values())
+        body = (line for row in table.rows for line in lines(row, part))
+        blocks.append("\n".join([*lines(table.headers, part, header=True), rule, *body]))
+    title = [*_wrap(table.title, TEXT_WIDTH), ""] if table.title else []
+    notes = [line for note in table.notes for line in _wrap(note, TEXT_WIDTH)]
+    return "\n".join([*title, "\n\n".join(blocks), *notes])
+
+
+def _csv(tables: Sequence[Table]) -> str:
+    def value(cell: str) -> str | Decimal:  # so that a minus sign is not taken for a formula
+        return Decimal(cell) if re.fullmatch(r"-\d+(\.\d+)?(e[-+]\d+)?", cell) else cell
+
+    first = ["table"] if len(tables) > 1 else []
+    columns = dict.fromkeys([*first, *(name for table in tables for name in table.headers)], "")
+    rows = (
+        {**columns, "table": table.title, **dict(zip(table.headers, map(value, row), strict=True))}
+        for table in tables
+        for row in table.rows
+    )
+    return to_csv(rows, list(columns))
+
+
+def _markdown(table: Table) -> str:
+    def cell(text: str) -> str:
+        plain, mark = escaping.markdown(text), mark_of(text)
+        return f"**{plain}** \\*" if mark == BEST else f"{plain} {mark}".rstrip()
+
+    rows = [list(map(cell, row)) for row in (table.headers, *table.rows)]
+    rows.insert(1, ["---:" if numeric else ":---" for numeric in table.numeric()])
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    title = [f"### {escaping.markdown(table.title)}"] if table.title else []
+    return "\n\n".join([*title, grid, *map(escaping.markdown_paragraph, table.notes)])
+
+
+def _latex(table: Table) -> Iterator[str]:
+    """Floats that need no package, and fit the page of the `article` class."""
+    numeric, caption = table.numeric(), escaping.latex(table.title)
+
+    def cell(text: str, index: int) -> str:
+        plain = escaping.latex(text)
+        if numeric[index] and _NUMBER.fullmatch(text):
+            plain = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times10^{\1\2}$", plain)
+            plain = re.sub(r"(?<![\d{])-", "$-$", plain)
+        if mark_of(text) == BEST:
+            return rf"{{\bfseries\boldmath {plain}}}\rlap{{$^*$}}"
+        return plain + (r"\rlap{$^\dagger$}" if mark_of(text) else "")
+
+    def kind(index: int, width: int) -> str:
+        if max(len(text) for text in (table.headers[index], *table.column(index))) <= width:
+            return "r" if numeric[index] else "l"
+        return "r" if numeric[index] else f"p{{{width / 2:g}em}}"
+
+    def header(index: int, width: int) -> str:
+        lines = list(map(escaping.latex, _wrap(table.headers[index], width)))
+        if len(lines) == 1 or not numeric[index]:
+            return escaping.latex(table.headers[index])
+        return r"\shortstack[r]{\strut " + r"\\".join(lines) + "}"
+
+    for part in _parts(table, LATEX_WIDTH):
+        height = max((len(_wrap(r[i], w)) for r in table.rows for i, w in part.items()), default=1)
+        step = max(1, LATEX_ROWS // height)
+        for start in range(0, max(len(table.rows), 1), step):
+            rows = table.rows[start : start + step]
+            yield "\n".join([
+                r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{caption}}}\smallskip",
+                rf"\begin{{tabular}}{{{''.join(kind(*each) for each in part.items())}}}", r"\hline",
+                " & ".join(header(*each) for each in part.items()) + r" \\", r"\hline",
+                *(" & ".join(cell(row[index], index) for index in part) + r" \\" for row in rows),
+                r"\hline", r"\end{tabular}\par\smallskip",
+                *(rf"{{\footnotesize {escaping.latex(note)}\par}}" for note in table.notes),
+                r"\end{table}",
+            ])  # fmt: skip
+            caption = escaping.latex(f"{table.title} (continued)")

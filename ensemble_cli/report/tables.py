@@ -1,0 +1,258 @@
+"""The tables of stored runs: errors with marks, decompositions, tests, and runs side by side."""
+
+import csv
+import io
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import floor, isfinite, isnan, log10, nan
+from pathlib import Path
+from typing import Any
+
+from ensemble_cli.experiment.store import CONFIG, Run, to_csv
+from ensemble_cli.report.formats import BEST, TIED, Format, Marked, Table, render
+
+LEVEL = 0.05
+LEGEND = f"{BEST} lowest MSE; {TIED} not shown to differ from it (paired t-test, Holm p ≥ {LEVEL})"
+SUMMARY = ("dataset", "method", "mse", "mse_sd", "rmse", "members", "rmse_sd", "r2", "diverged")
+TERMS = ("error", "noise", "bias2", "variance", "member_error", "diversity")
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What a finished run's small tables hold. An empty cell is NaN."""
+
+    run: Run
+    methods: dict[str, Row]  # summary.csv and bias_variance.csv
+    pairs: list[Row]  # comparisons.csv
+    marks: dict[str, str]
+
+    @classmethod
+    def of(cls, run: Run) -> "Scores":
+        both = zip(_read(run, "summary"), _read(run, "bias_variance"), strict=True)
+        methods = {summary["method"]: summary | terms for summary, terms in both}
+        pairs = _read(run, "comparisons")
+        errors = {name: row["mse"] for name, row in methods.items() if isfinite(row["mse"])}
+        marks = dict.fromkeys(methods, "")
+        if errors and len(methods) > 1:
+            best = min(errors, key=errors.__getitem__)
+            for pair in pairs:
+                if best in (pair["method"], pair["against"]) and pair["p"] >= LEVEL:
+                    marks[pair["method"]] = marks[pair["against"]] = TIED
+            marks |= {name: BEST for name, mse in errors.items() if mse == errors[best]}
+        return cls(run, methods, pairs, marks)
+
+    def column(self, name: str) -> list[float]:
+        return [row.get(name, nan) for row in self.methods.values()]
+
+    def cells(self, name: str, like: str = "mse") -> list[str]:
+        scale = _smallest(self.column(like))
+        return [_number(value, scale) for value in self.column(name)]
+
+
+def show(runs: Sequence[Run], format: Format, root: Path | None = None) -> str:
+    """Every table of these runs. Folders are named relative to `root`."""
+    if format == "csv":
+        return _csv(runs, root)
+    tables, groups = [], by_folder(runs, root)
+    for folder, group in groups.items():
+        finished = [Scores.of(run) for run in group if run.finished]
+        prefix = f"{folder}/" if len(groups) > 1 and folder != "." else ""
+        for scores in finished:
+            tables += run_tables(scores, prefix)
+        tables += across(finished, prefix) + unfinished(group, prefix)
+    return render(tables, format)
+
+
+def by_folder(runs: Sequence[Run], root: Path | None) -> dict[str, list[Run]]:
+    groups: dict[str, list[Run]] = {}
+    for run in runs:
+        parent = run.folder if run.folder == root else run.folder.parent
+        groups.setdefault(_relative(parent, root), []).append(run)
+    return groups
+
+
+def run_tables(scores: Scores, prefix: str = "") -> list[Table]:
+    name = prefix + scores.run.name
+    return [_errors(scores, name), *_decomposition(scores, name)]
+
+
+def term_labels(run: Run) -> tuple[str, str]:
+    """What the columns `bias2` and `variance` measure."""
+    generated = run.record["data"]["generated"]
+    return ("bias²", "variance") if generated else ("bias² + noise", "variance between repeats")
+
+
+def _errors(scores: Scores, name: str) -> Table:
+    protocol = scores.run.record["protocol"]
+    folds, repeats = protocol.get("folds", 1), protocol["repeats"]
+    means, spreads = scores.cells("mse"), scores.cells("mse_sd")
+    errors = [f"{mean} ± {sd}" if sd else mean for mean, sd in zip(means, spreads, strict=True)]
+    columns: dict[str, Sequence[str]] = {
+        "MSE ± sd" if any(spreads) else "MSE": list(map(Marked, errors, scores.marks.values())),
+        "RMSE": scores.cells("rmse", like="rmse"),
+        "R²": [_number(value, 1, exact=False) for value in scores.column("r2")],
+        "members": [f"{value:.1f}" for value in scores.column("members")],
+    }
+    notes = [LEGEND] if folds * repeats > 1 else [f"{BEST} lowest MSE. One fold allows no test."]
+    notes = notes if scores.pairs else []
+    if any(scores.column("diverged")):
+        columns["diverged"] = [f"{value:.0f}" for value in scores.column("diverged")]
+        notes.append("diverged: members that were left out, counted over all folds")
+    if any(uncapped := scores.cells("uncapped_rmse", like="rmse")):
+        pairs = zip(scores.column("rmse"), scores.column("uncapped_rmse"), strict=True)
+        columns["uncapped RMSE"] = uncapped
+        columns["cost of cap"] = [f"{a / b - 1:+.1%}" if 0 < b < 1e300 else "" for a, b in pairs]
+        notes.append("cost of cap: how much max_members raises the RMSE")
+    count = f"{repeats} split{'s' * (repeats > 1)}" if folds == 1 else f"{folds} folds"
+    count += f" × {repeats} repeats" if folds > 1 and repeats > 1 else ""
+    return _by_method(f"{name}: test error over {count}", scores, columns, notes)
+
+
+def _decomposition(scores: Scores, name: str) -> list[Table]:
+    bias, variance = term_labels(scores.run)
+    labels = ("error", "noise", bias, variance, "member error", "diversity")
+    columns = {label: scores.cells(t, "error") for label, t in zip(labels, TERMS, strict=True)}
+    generated, split = scores.run.record["data"]["generated"], any(columns[variance])
+    sums = [f"noise + {bias} + {variance}" if generated else f"({bias}) + {variance}"] * split
+    sums += ["member error − diversity"] * any(columns["diversity"])
+    notes = [" = ".join(["error", *sums])]
+    if generated:
+        notes.append("Measured on a probe set, so the error differs a little from the test error.")
+    if not split:
+        notes.append("Bias and variance need rows that two repeats test: raise protocol.repeats.")
+    return [_by_method(f"{name}: parts of the error", scores, columns, notes)] if sums else []
+
+
+def _by_method(
+    title: str, scores: Scores, columns: Mapping[str, Sequence[str]], notes: list[str]
+) -> Table:
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    rows = list(zip(scores.methods, *filled.values(), strict=True))
+    return Table(title, ("method", *filled), rows, notes)
+
+
+def comparisons(scores: Scores) -> list[Table]:
+    scale = _smallest(scores.column("mse"))
+    rows = [
+        (
+            pair["method"],
+            pair["against"],
+            *(_number(pair[name], scale) for name in ("difference", "low", "high")),
+            *("<0.001" if p < 0.001 else _number(p, 1) for p in (pair["p"], pair["p_equal"])),
+        )
+        for pair in scores.pairs
+        if not isnan(pair["p"])
+    ]
+    headers = ("method", "against", "difference", "low", "high", "p", "p equal")
+    notes = (
+        "difference: the method's MSE minus the other's; low to high is its own 95% interval.",
+        "A small p shows that they differ, and a small p equal that they are within 5% of each "
+        "other. Both have Holm's correction over all pairs; the intervals have none.",
+    )
+    return [Table(f"{scores.run.name}: paired tests", headers, rows, notes, 2)] if rows else []
+
+
+def across(group: Sequence[Scores], prefix: str = "") -> list[Table]:
+    """Runs side by side, and the ranks of the methods that all of them have."""
+    if len(group) < 2:
+        return []
+    methods = list(dict.fromkeys(name for scores in group for name in scores.methods))
+    rows = []
+    for scores in group:
+        marked = map(Marked, scores.cells("mse"), scores.marks.values())
+        cells = dict(zip(scores.methods, marked, strict=True))
+        rows.append((scores.run.name, *(cells.get(name, "") for name in methods)))
+    where = f" in {prefix}" if prefix else ""
+    notes = [LEGEND, "Marks compare the methods within a run; runs are not tested."]
+    notes = notes if any(scores.pairs for scores in group) else []
+    tables = [Table(f"Test MSE of {len(group)} runs{where}", ("run", *methods), rows, notes)]
+
+    shared = [name for name in methods if all(name in scores.methods for scores in group)]
+    if len(shared) < 2:
+        return tables
+    ranks = dict.fromkeys(shared, 0.0)
+    for scores in group:
+        errors = [scores.methods[name]["mse"] for name in shared]
+        errors = [float("inf") if isnan(mse) else mse for mse in errors]
+        for name, mse in zip(shared, errors, strict=True):
+            ranks[name] += sum(other < mse for other in errors) + (errors.count(mse) + 1) / 2
+    rows = [
+        (
+            name,
+            f"{ranks[name] / len(group):.2f}",
+            *(str(sum(s.marks[name] == mark for s in group)) for mark in (BEST, TIED)),
+        )
+        for name in sorted(shared, key=ranks.__getitem__)
+    ]
+    notes = ["Rank 1 is the lowest MSE of a run. The other columns count runs."]
+    if len(shared) < len(methods):
+        notes.append("Only the methods that every run has are ranked.")
+    headers = ("method", "mean rank", "lowest MSE", "not shown to differ")
+    return [*tables, Table(f"Ranks over {len(group)} runs{where}", headers, rows, notes)]
+
+
+def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
+    runs = [run for run in group if not run.finished]
+    if not runs:
+        return []
+    config, out = (shlex.quote(str(p)) for p in (runs[0].folder / CONFIG, runs[0].folder.parent))
+    notes = (
+        "Repeat the command to go on from the work that is stored, or run the folder's config:",
+        f"ensemble run {config} --out {out}",
+    )
+    rows = [(prefix + run.name, "unfinished") for run in runs]
+    return [Table("Runs without results", ("run", "status"), rows, notes)]
+
+
+def _csv(runs: Sequence[Run], root: Path | None) -> str:
+    columns = (*SUMMARY, "uncapped_rmse", "mark", *TERMS, "folder", "status")
+    words, rows = {BEST: "best", TIED: "tied", "": ""}, []
+    for run in runs:
+        about = {"dataset": run.name, "folder": _relative(run.folder, root)}
+        blank = {**dict.fromkeys(columns, ""), "status": run.record["status"]}
+        if not run.finished:
+            rows.append(blank | about)
+            continue
+        scores = Scores.of(run)
+        for name, row in scores.methods.items():
+            extras = {"mark": words[scores.marks[name]], "diverged": int(row["diverged"])}
+            rows.append(blank | row | about | extras)
+    return to_csv(rows, columns)
+
+
+def _read(run: Run, table: str) -> list[Row]:
+    """Like `run.table`, without the time that pandas takes to load."""
+    labels = list(run.record["methods"])
+    stored = dict(zip(next(csv.reader(io.StringIO(to_csv([], labels)))), labels, strict=True))
+    return [
+        {
+            column: stored[cell] if column in ("method", "against") else float(cell or nan)
+            for column, cell in row.items()
+            if column != "dataset"
+        }
+        for row in csv.DictReader(io.StringIO(run.content(f"{table}.csv").decode()))
+    ]
+
+
+def _relative(folder: Path, root: Path | None) -> str:
+    return Path(os.path.relpath(folder, root) if root else folder).as_posix()
+
+
+def _smallest(values: Sequence[float]) -> float:
+    return min((value for value in values if isfinite(value) and value > 0), default=1)
+
+
+def _number(value: float, scale: float, exact: bool = True) -> str:
+    """With the decimals that give `scale` four digits. If `exact`, only zero is shown as zero."""
+    if not isfinite(value):
+        return "" if isnan(value) else str(value)
+    decimals = max(0, 3 - floor(log10(scale)))
+    if decimals > 6 or max(scale, abs(value)) >= 1e6:
+        return f"{value:.3e}" if value else "0"
+    if exact and value and not round(value, decimals):
+        return f"{value:.0e}"
+    return f"{value:z.{decimals}f}"
