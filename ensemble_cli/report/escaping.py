@@ -45,9 +45,9 @@ def latex(text: str) -> str:
 def _latex_character(char: str) -> str:
     if char in _LATEX or char.isascii():
         return _LATEX.get(char, char)
-    base, *accents = unicodedata.normalize("NFD", char)
-    if base.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     if char in "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ":
         name = unicodedata.name(char).split()[-1]
         return f"$\\{name.title() if char.isupper() else name.lower()}$"

@@ -1,7 +1,6 @@
 """A table of plain strings, and how it is written as text, CSV, Markdown and LaTeX."""
 
 import re
-import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,7 +24,7 @@ class Marked(str):
 
     mark: str
 
-    def __new__(cls, text: str, mark: str) -> "Marked":
+    def __new__(cls, text: str, mark: str = "") -> "Marked":
         cell = super().__new__(cls, text)
         cell.mark = mark
         return cell
@@ -37,7 +36,10 @@ def mark_of(cell: str) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """No string is markup. The first `keys` columns name a row, and a split table repeats them."""
+    """No string is markup. The first `keys` columns name a row, and a split table repeats them.
+
+    An indented note is never wrapped, so that a command can be copied from it.
+    """
 
     title: str
     headers: Sequence[str]
@@ -80,25 +82,27 @@ def _width(text: str) -> int:
 def _wrap(text: str, width: int) -> list[str]:
     if _width(text := visible(text)) <= width:
         return [text]
-    for length in range(width, 0, -1):  # shorter than `width` only for wide characters
-        lines = textwrap.wrap(text, length, break_on_hyphens=False)
-        if all(_width(line) <= width for line in lines):
-            break
-    return lines
+    # A sweep's long names have no spaces, and break best after their commas.
+    lines = [""]
+    for word in re.findall(r"\S+\s*", text):
+        for piece in re.findall(r"[^,]+,?|,", word) if _width(word.rstrip()) > width else [word]:
+            for atom in piece if _width(piece.rstrip()) > width else [piece]:
+                if lines[-1] and _width((lines[-1] + atom).rstrip()) > width:
+                    lines.append("")
+                lines[-1] += atom
+    return [line.rstrip() for line in lines]
 
 
 def _parts(table: Table, limit: int) -> Iterator[dict[int, int]]:
     """The columns of each part with their widths. Text wraps before a table is split."""
-    full, least = [], []
-    for index, (header, numeric) in enumerate(zip(table.headers, table.numeric(), strict=True)):
-        cells = [f"{visible(cell)} {mark_of(cell)}".rstrip() for cell in table.column(index)]
-        widest = max(map(_width, cells), default=0)
-        if any(map(mark_of, table.column(index))):
-            widest = max(_width(visible(cell)) for cell in table.column(index)) + 2
+    full, least, numeric = [], [], table.numeric()
+    for index, header in enumerate(table.headers):
+        cells = list(map(visible, table.column(index)))
+        widest = max(map(_width, cells), default=0) + 2 * any(map(mark_of, table.column(index)))
         words = " ".join([visible(header), *cells]).split()
         longest = min(max(map(_width, words), default=1), limit // 2)
         full.append(max(widest, _width(visible(header)), 1))
-        least.append(max(longest, widest if numeric else min(widest, limit // 4)))
+        least.append(max(longest, widest if numeric[index] else min(widest, limit // 4)))
 
     def spare(widths: dict[int, int]) -> int:
         return limit + 2 - sum(width + 2 for width in widths.values())
@@ -111,7 +115,7 @@ def _parts(table: Table, limit: int) -> Iterator[dict[int, int]]:
         parts[-1][index] = least[index]
     for part in parts:
         while spare(part) > 0 and (short := [i for i in part if part[i] < full[i]]):
-            part[min(short, key=part.__getitem__)] += 1
+            part[min(short, key=lambda i: (numeric[i], part[i]))] += 1
         yield part
 
 
@@ -123,10 +127,12 @@ def _text(table: Table) -> str:
         stacks = []
         for index, width in part.items():
             stack = _wrap(row[index], width)
-            if marked[index] and not header:
+            if marked[index] and (not header or _width(row[index]) + 2 <= width):
                 stack[-1] += f" {mark_of(row[index]):1}"
             pads = [(" " * (width - _width(line)), line) for line in stack]
             stacks.append([pad + line if numeric[index] else line + pad for pad, line in pads])
+        if header:  # sits on the rule
+            stacks = [[""] * (max(map(len, stacks)) - len(stack)) + stack for stack in stacks]
         for cells in zip_longest(*stacks):
             pairs = zip(cells, part.values(), strict=True)
             yield "  ".join(cell or " " * width for cell, width in pairs).rstrip()
@@ -136,7 +142,10 @@ def _text(table: Table) -> str:
         body = (line for row in table.rows for line in lines(row, part))
         blocks.append("\n".join([*lines(table.headers, part, header=True), rule, *body]))
     title = [*_wrap(table.title, TEXT_WIDTH), ""] if table.title else []
-    notes = [line for note in table.notes for line in _wrap(note, TEXT_WIDTH)]
+    notes = [
+        visible(note) if note.startswith(" ") else "\n".join(_wrap(note, TEXT_WIDTH))
+        for note in table.notes
+    ]
     return "\n".join([*title, "\n\n".join(blocks), *notes])
 
 

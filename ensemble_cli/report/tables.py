@@ -168,12 +168,20 @@ def across(group: Sequence[Scores], prefix: str = "") -> list[Table]:
         rows.append((scores.run.name, *(cells.get(name, "") for name in methods)))
     where = f" in {prefix}" if prefix else ""
     notes = [LEGEND, "Marks compare the methods within a run; runs are not tested."]
+    if any(isnan(pair["p"]) for scores in group for pair in scores.pairs):
+        notes.append(f"A run with one fold has no test, and so no {TIED}.")
     notes = notes if any(scores.pairs for scores in group) else []
-    tables = [Table(f"Test MSE of {len(group)} runs{where}", ("run", *methods), rows, notes)]
+    grid: list[Sequence[str]] = [("run", *methods), *rows]
+    if len(group) < len(methods) and all(len(scores.run.name) <= 20 for scores in group):
+        grid = list(zip(("method", *methods), *rows, strict=True))
+    table = Table(f"Test MSE of {len(group)} runs{where}", grid[0], grid[1:], notes)
+    return [table, *_ranks(group, methods, f"Ranks over {len(group)} runs{where}")]
 
+
+def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[Table]:
     shared = [name for name in methods if all(name in scores.methods for scores in group)]
     if len(shared) < 2:
-        return tables
+        return []
     ranks = dict.fromkeys(shared, 0.0)
     for scores in group:
         errors = [scores.methods[name]["mse"] for name in shared]
@@ -192,7 +200,7 @@ def across(group: Sequence[Scores], prefix: str = "") -> list[Table]:
     if len(shared) < len(methods):
         notes.append("Only the methods that every run has are ranked.")
     headers = ("method", "mean rank", "lowest MSE", "not shown to differ")
-    return [*tables, Table(f"Ranks over {len(group)} runs{where}", headers, rows, notes)]
+    return [Table(title, headers, rows, notes)]
 
 
 def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
@@ -202,7 +210,7 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
     config, out = (shlex.quote(str(p)) for p in (runs[0].folder / CONFIG, runs[0].folder.parent))
     notes = (
         "Repeat the command to go on from the work that is stored, or run the folder's config:",
-        f"ensemble run {config} --out {out}",
+        f"  ensemble run {config} --out {out}",
     )
     rows = [(prefix + run.name, "unfinished") for run in runs]
     return [Table("Runs without results", ("run", "status"), rows, notes)]
@@ -210,7 +218,7 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
 
 def _csv(runs: Sequence[Run], root: Path | None) -> str:
     columns = (*SUMMARY, "uncapped_rmse", "mark", *TERMS, "folder", "status")
-    words, rows = {BEST: "best", TIED: "tied", "": ""}, []
+    words, rows = {BEST: "best", TIED: "not shown to differ", "": ""}, []
     for run in runs:
         about = {"dataset": run.name, "folder": _relative(run.folder, root)}
         blank = {**dict.fromkeys(columns, ""), "status": run.record["status"]}

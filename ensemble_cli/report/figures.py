@@ -1,0 +1,256 @@
+"""A run's figures, as SVG and PNG. docs/results.md says what each one shows."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import LogFormatter, MaxNLocator
+
+from ensemble_cli import files
+from ensemble_cli.experiment.store import Run
+from ensemble_cli.methods.registry import METHODS
+from ensemble_cli.report.escaping import visible
+from ensemble_cli.report.tables import term_labels
+
+# Okabe and Ito's colours, then Paul Tol's. No fifteen colours are distinct to every eye, so each
+# method has a marker too.
+COLOURS = (
+    "#555555", "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#999933",
+    "#332288", "#882255", "#44AA99", "#AA4499", "#000000", "#997700", "#117733",
+)  # fmt: skip
+MARKERS = "Xos^DvP<>ph*d"
+MOST_POINTS = 5000
+STYLE = {
+    "text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "ensemble", "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans"], "axes.titlesize": 9, "figure.titlesize": 11,
+    "figure.labelsize": 9, "axes.spines.top": False, "axes.spines.right": False,
+    "axes.formatter.useoffset": False, "axes.formatter.limits": (-4, 6), "legend.frameon": False,
+    "lines.markersize": 4, "lines.linewidth": 1.4,
+}  # fmt: skip
+
+
+def write_figures(run: Run, folder: Path) -> list[Path]:
+    """Write the figures that apply to this run, and remove earlier ones that no longer do."""
+    subject, written = _Subject.of(run) if run.finished else None, []
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        for name, draw in FIGURES.items():
+            figure = draw(subject) if subject else None
+            for kind, unstamped in (("svg", {"Date": None}), ("png", {})):
+                path, content = folder / f"{name}.{kind}", io.BytesIO()
+                if figure is None:
+                    path.unlink(missing_ok=True)
+                    continue
+                figure.savefig(content, format=kind, dpi=130, metadata=unstamped)
+                figure.set_layout_engine("none")  # the costly part, and once serves both
+                files.write(path, content.getvalue())
+                written.append(path)
+    return written
+
+
+def styles(methods: dict[str, str]) -> dict[str, dict[str, Any]]:
+    """A method looks the same in every run. A second label for it takes a look that is free."""
+    slots: dict[str, int] = {}
+    own = {method: slot for slot, method in enumerate(METHODS) if method in methods.values()}
+    taken = set(own.values())
+    free = (slot for slot in count(1) if slot not in taken)
+    for label, method in methods.items():
+        slots[label] = own.pop(method) if method in own else next(free)
+    return {
+        label: {"color": COLOURS[slot % len(COLOURS)], "marker": MARKERS[slot % len(MARKERS)]}
+        for label, slot in slots.items()
+    }
+
+
+def mean_curve(curves: pd.DataFrame, column: str) -> pd.Series:
+    """The mean over all folds by size. A fold that has stopped growing keeps its last error.
+
+    Leaving it out would instead show how hard the remaining folds are.
+    """
+    by_fold = curves.groupby(["members", "repeat", "fold"])[column].last()
+    return by_fold.unstack(["repeat", "fold"]).ffill().mean(axis=1, skipna=False)
+
+
+@dataclass(frozen=True, eq=False)
+class _Subject:
+    run: Run
+    summary: pd.DataFrame
+    curves: dict[str, pd.DataFrame]
+    styles: dict[str, dict[str, Any]]
+
+    @classmethod
+    def of(cls, run: Run) -> "_Subject":
+        curves = dict(iter(run.table("curves").groupby("method")))
+        summary = run.table("summary").set_index("method")
+        return cls(run, summary, curves, styles(run.record["methods"]))
+
+    def labels(self, method: str) -> list[str]:
+        return [label for label, kind in self.run.record["methods"].items() if kind == method]
+
+    def figure(self, title: str, height: float, rows: int = 1, columns: int = 1) -> Any:
+        heading = _wrapped(f"{self.run.name}: {title}", 70)
+        figure = Figure((7, height + 0.2 * heading.count("\n")), layout="constrained")
+        figure.suptitle(heading)
+        return figure, figure.subplots(rows, columns, squeeze=False)
+
+
+def _wrapped(text: str, width: int = 24) -> str:
+    return textwrap.fill(visible(text), width, break_on_hyphens=False)
+
+
+def _scale(axes: Axes) -> None:
+    """Whole numbers of members, and a logarithmic error if a straight scale would hide most."""
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1))
+    if 0 < 20 * axes.dataLim.ymin < axes.dataLim.ymax < np.inf:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}")
+        axes.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
+
+
+def _validation_and_test(axes: Axes, curves: pd.DataFrame, style: dict[str, Any]) -> None:
+    axes.plot(mean_curve(curves, "test"), label="test", **style)
+    axes.plot(mean_curve(curves, "validation"), "--", mfc="white", label="validation", **style)
+
+
+def _clusters(subject: _Subject) -> Figure | None:
+    if not (labels := [label for label in subject.labels("clustering") if label in subject.curves]):
+        return None
+    figure, grid = subject.figure("error by number of clusters", 0.6 + 3 * len(labels), len(labels))
+    for label, axes in zip(labels, grid.flat, strict=True):
+        _validation_and_test(axes, subject.curves[label], subject.styles[label])
+        for other in subject.labels("bagging")[:1]:
+            line = {"color": subject.styles[other]["color"], "label": f"test, {_wrapped(other)}"}
+            axes.axhline(subject.summary.mse[other], linestyle=":", **line)
+        axes.set(title=_wrapped(label, 70), xlabel="clusters", ylabel="MSE, mean over folds")
+        axes.legend()
+        _scale(axes)
+    return figure
+
+
+def _sequential(subject: _Subject) -> Figure | None:
+    if not (labels := [label for label in subject.labels("sequential") if label in subject.curves]):
+        return None
+    folds = subject.curves[labels[0]].groupby(["repeat", "fold"]).ngroups
+    shape = len(labels), 3 if folds > 1 else 1
+    figure, grid = subject.figure("error as members join", 0.8 + 2.5 * len(labels), *shape)
+    for label, row in zip(labels, grid, strict=True):
+        curves = subject.curves[label]
+        panels = [(f"mean of {folds} folds", curves)] * (folds > 1)
+        panels += [(f"repeat {r}, fold {f}", c) for (r, f), c in curves.groupby(["repeat", "fold"])]
+        for (title, shown), axes in zip(panels, row, strict=False):
+            _validation_and_test(axes, shown, subject.styles[label])
+            axes.set(title=f"{_wrapped(label)}\n{title}", xlabel="members")
+            _scale(axes)
+        row[0].set_ylabel("MSE")
+        row[0].legend(row[0].lines, ["test", "validation\n(all training rows)"], fontsize=8)
+    return figure
+
+
+def _size(subject: _Subject) -> Figure | None:
+    if not subject.curves:
+        return None
+    names = [_wrapped(label) for label in subject.styles]
+    height = 1.2 + 0.2 * (len(names) + "".join(names).count("\n"))
+    figure, ((axes,),) = subject.figure("test error by ensemble size", max(4, height))
+    means = {label: mean_curve(curves, "test") for label, curves in subject.curves.items()}
+    ceiling = 2 * max(curve.max() for curve in means.values())
+    handles = []
+    for index, (label, style) in enumerate(subject.styles.items()):
+        members, mse = subject.summary.loc[label, ["members", "mse"]]
+        if label in means:
+            axes.plot(means[label], color=style["color"])
+        elif mse <= ceiling:
+            axes.axhline(mse, color=style["color"], linestyle=":", linewidth=1)
+        else:  # a poor baseline would flatten every curve
+            names[index] += f"\n(off the scale: {mse:.4g})"
+            mse = np.nan
+        line = "-" if label in means else ":"
+        handles += axes.plot(members, mse, ls=line, ms=8, mec="white", zorder=3, **style)
+    axes.set(xlabel="members, at most (markers: the ensembles chosen)")
+    axes.set(ylabel="test MSE, mean over all folds")
+    axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1))
+    _scale(axes)
+    return figure
+
+
+def _bias_variance(subject: _Subject) -> Figure | None:
+    terms = subject.run.table("bias_variance")
+    terms = terms[np.isfinite(terms.bias2 + terms.variance)]
+    if terms.empty:
+        return None
+    names, places = list(map(_wrapped, terms.method)), np.arange(len(terms))
+    height = 1.5 + len(terms) * (0.3 + 0.14 * max(name.count("\n") for name in names))
+    figure, ((axes,),) = subject.figure("bias and variance", height)
+    colours = [subject.styles[label]["color"] for label in terms.method]
+    pale = [to_rgba(colour, 0.25) for colour in colours]
+    axes.barh(places, terms.bias2, 0.65, color=colours, edgecolor=colours)
+    # A negative bias² points left from zero, where the variance does not hide it.
+    axes.barh(places, terms.variance, 0.65, terms.bias2.clip(0), color=pale, edgecolor=colours)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(places, names)
+    axes.invert_yaxis()
+    noise = terms.noise.iloc[0]
+    axes.set_xlabel("MSE" if np.isnan(noise) else f"MSE above the noise of {noise:.4g}")
+    keys = [Patch(facecolor=to_rgba("#555555", alpha), edgecolor="#555555") for alpha in (1, 0.25)]
+    figure.legend(keys, term_labels(subject.run), loc="outside lower center", ncols=2)
+    return figure
+
+
+def _predicted(subject: _Subject) -> Figure | None:
+    # What is stored for `single` is its members' mean, not a lone member's prediction.
+    labels = [label for label in subject.styles if label not in subject.labels("single")]
+    if not labels or (stored := subject.run.predictions()) is None:
+        return None
+    columns = min(len(labels), 3 if len(labels) <= 9 else 4)
+    rows = -(-len(labels) // columns)
+    height = 0.8 + rows * min(6.8 / columns, 4)
+    figure, grid = subject.figure("predicted against actual", height, rows, columns)
+    actual = stored["actual"]
+    margin = 0.1 * (np.ptp(actual) or abs(actual[0]) or 1)
+    span = actual.min() - margin, actual.max() + margin
+    for label, axes in zip(labels, grid.flat, strict=False):
+        predicted = stored["predicted"][stored["methods"].index(label)]
+        inside = (span[0] <= predicted) & (predicted <= span[1])
+        _cloud(axes, actual[inside], predicted[inside], span, subject.styles[label]["color"])
+        axes.plot(span, span, color="black", linewidth=0.6)
+        beyond = "" if inside.all() else f"\n({np.sum(~inside):,} off the scale)"
+        axes.set(title=_wrapped(label, 76 // columns) + beyond, xlim=span, ylim=span, aspect=1)
+        axes.locator_params(nbins=3)
+    for axes in grid.flat[len(labels) :]:
+        axes.remove()
+    target = str(subject.run.record["data"]["target"])
+    figure.supxlabel(_wrapped(f"actual {target}", 80))
+    figure.supylabel(_wrapped(f"predicted {target}", int(11 * height)))
+    return figure
+
+
+def _cloud(axes: Axes, x: np.ndarray, y: np.ndarray, span: Any, colour: str) -> None:
+    """Points, or for many rows their density, which still shows every outlier."""
+    if len(x) <= MOST_POINTS:
+        alpha = 0.7 if len(x) < 500 else 0.35
+        axes.plot(x, y, "o", color=colour, ms=2.2, mew=0, alpha=alpha, rasterized=True)
+        return
+    counts = np.histogram2d(y, x, 90, [span, span])[0]
+    shades = LinearSegmentedColormap.from_list("", [to_rgba(colour, a) for a in (0.25, 1)], 16)
+    axes.imshow(counts, shades, LogNorm(1), origin="lower", extent=span * 2, interpolation="none")
+
+
+FIGURES: dict[str, Callable[[_Subject], Figure | None]] = {
+    "error-by-size": _size,
+    "bias-variance": _bias_variance,
+    "error-by-clusters": _clusters,
+    "error-as-members-join": _sequential,
+    "predicted-against-actual": _predicted,
+}

@@ -1,0 +1,79 @@
+"""One HTML page that holds everything about the runs below a folder, and needs no network."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files as package_files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from ensemble_cli import __version__, files
+from ensemble_cli.experiment.store import CONFIG, Run, find_runs
+from ensemble_cli.report import tables
+from ensemble_cli.report.escaping import visible
+from ensemble_cli.report.figures import write_figures
+from ensemble_cli.report.formats import BEST, Table, mark_of
+
+CAPTIONS = {
+    "error-by-size": "Test error by ensemble size. A fold that stopped early keeps its last error.",
+    "bias-variance": "Bias and variance. The estimate of bias² can fall a little below zero.",
+    "error-by-clusters": "Error when the most accurate member of each cluster is kept.",
+    "error-as-members-join": "Validation and test error as sequential selection adds members.",
+    "predicted-against-actual": "Predictions for the test rows of every fold and repeat.",
+}
+
+
+def write_report(root: Path, extra: Sequence[Table] = ()) -> Path:
+    """Write report.html in `root`, and each run's figures in its own folder."""
+    groups = []
+    for folder, runs in tables.by_folder(find_runs(root), root).items():
+        finished = [tables.Scores.of(run) for run in runs if run.finished]
+        groups.append({
+            "name": folder if folder != "." else root.resolve().name,
+            "tables": tables.across(finished) + tables.unfinished(runs),
+            "runs": [_section(scores) for scores in finished],
+        })  # fmt: skip
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.globals |= {"mark_of": mark_of, "BEST": BEST}
+    environment.filters["visible"] = visible
+    source = package_files("ensemble_cli.report").joinpath("page.html.jinja").read_text("utf-8")
+    page = environment.from_string(source).render(
+        title=root.resolve().name, extra=extra, groups=groups, version=__version__
+    )
+    files.write(root / "report.html", page)
+    return root / "report.html"
+
+
+def _section(scores: tables.Scores) -> dict[str, Any]:
+    run = scores.run
+    # As images, the figures cannot clash over their ids or restyle the page.
+    figures = [
+        (CAPTIONS[path.stem], b64encode(path.read_bytes()).decode())
+        for path in write_figures(run, run.folder / "figures")
+        if path.suffix == ".svg"
+    ]
+    return {
+        "name": run.name,
+        "data": run.record["data"],
+        "tables": tables.run_tables(scores),
+        "comparisons": tables.comparisons(scores),
+        "figures": figures,
+        "config": run.content(CONFIG).decode(),
+        "provenance": _provenance(run),
+    }
+
+
+def _provenance(run: Run) -> dict[str, str]:
+    def listed(name: str) -> str:
+        return ", ".join(f"{key} {value}" for key, value in run.record[name].items())
+
+    return {
+        **{name: run.record[name] for name in ("started", "device", "platform")},
+        **{name: listed(name) for name in ("versions", "seconds")},
+        "data hash": run.record["data"]["hash"],
+        "code hash": run.record["code"],
+        "format": str(run.record["format"]),
+    }
