@@ -34,7 +34,13 @@ def write(path: Path, content: str | bytes) -> None:
         file.write(content.encode() if isinstance(content, str) else content)
 
 
-def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+def check_output(output: Path, *inputs: Path) -> None:
+    """Refuse, before any work is done, a file that must not or cannot be written."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Give the name of a file.")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not (os.access(folder, os.W_OK) or output.is_char_device()):
+        raise InputError(f"{output} cannot be written, since {folder} is no folder to write in.")
     for source in inputs:
         if output.exists() and source.exists() and output.samefile(source):
             raise InputError(f"{output} is an input of this command. Write to another file.")

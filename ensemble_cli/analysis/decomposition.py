@@ -19,6 +19,19 @@ def probe_variance(outcomes: Sequence[Outcome], folds: int, probe_rows: int) -> 
     return float(predictions.var(axis=0, ddof=1).mean()) if len(predictions) > 1 else np.nan
 
 
+def jackknife(outcomes: Sequence[Outcome], folds: int, probe_rows: int) -> dict[str, np.ndarray]:
+    """For generated data with three repeats or more: each repeat's pseudo-value of both terms.
+
+    Their mean is the estimate, and they can be tested as if they were independent.
+    """
+    predictions = np.array([outcome.predictions[-probe_rows:] for outcome in outcomes])
+    predictions = predictions.reshape(-1, folds * probe_rows)
+    count, apart = len(predictions), np.mean((predictions - predictions.mean(axis=0)) ** 2, axis=1)
+    error, spread = np.reshape([(o.error, o.spread) for o in outcomes], (count, -1, 2)).mean(1).T
+    variance = (count * apart - apart.sum() / (count - 1)) / (count - 2) + spread
+    return {"bias2": error - variance, "variance": variance}
+
+
 def held_out_variance(outcomes: Sequence[Outcome], test_rows: Sequence[np.ndarray]) -> float:
     """For real data: the variance of a row's predictions, over rows tested at least twice."""
     rows = np.concatenate(test_rows)

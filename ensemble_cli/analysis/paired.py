@@ -60,12 +60,18 @@ def holm(p: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def compare(errors: Mapping[str, np.ndarray], overlap: float, fresh: bool) -> list[dict[str, Any]]:
+def compare(
+    errors: Mapping[str, np.ndarray],
+    overlap: float,
+    fresh: bool,
+    terms: Mapping[str, Mapping[str, np.ndarray]] | None = None,
+) -> list[dict[str, Any]]:
     """The rows of comparisons.csv, from each method's errors (repeat, fold).
 
     If each repeat has a `fresh` sample, the repeats' means are independent and are tested plainly.
+    `terms` holds more to compare: for each method and term, independent values (repeat,).
     """
-    rows = []
+    rows: list[dict[str, Any]] = []
     for method, against in combinations(errors, 2):
         differences = errors[method] - errors[against]
         if fresh and len(differences) > 1:
@@ -78,7 +84,11 @@ def compare(errors: Mapping[str, np.ndarray], overlap: float, fresh: bool) -> li
             "low": low, "high": high, "p": estimate.p_differs(),
             "p_equal": estimate.p_within(MARGIN * float(errors[against].mean())),
         })  # fmt: skip
-    for column in ("p", "p_equal"):
+        for term in terms[method] if terms else ():
+            assert terms
+            estimate = Estimate.of(terms[method][term] - terms[against][term])
+            rows[-1] |= {f"difference_{term}": estimate.mean, f"p_{term}": estimate.p_differs()}
+    for column in [name for name in (rows[0] if rows else ()) if name.startswith("p")]:
         for row, p in zip(rows, holm(np.array([row[column] for row in rows])), strict=True):
             row[column] = float(p)
     return rows

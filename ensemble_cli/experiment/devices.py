@@ -36,7 +36,9 @@ def faster_device(config: Config, source: Source) -> str:
 def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
     """A GPU takes about as long for thousands of networks as for one, but each step is slow."""
     recipe, protocol = config.recipe, config.protocol
-    rows, inputs = len(source.fold(config, (0, 0)).train), len(source.dataset.columns)
+    rows, inputs = source.dataset.inputs.shape
+    train = getattr(protocol, "train", None)
+    rows = train if isinstance(train, int) else rows
     followers = [method for method in config.methods if method.follows_recipe]
     pools = any(isinstance(method, Selector) for method in followers)
     at_once = [m.networks_at_once(recipe) for m in followers if isinstance(m, Builder)]

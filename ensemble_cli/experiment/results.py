@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_cli.analysis.decomposition import decompose, held_out_variance, probe_variance
+from ensemble_cli.analysis.decomposition import (
+    decompose,
+    held_out_variance,
+    jackknife,
+    probe_variance,
+)
 from ensemble_cli.analysis.outcome import CURVE_COLUMNS, Outcome
 from ensemble_cli.datasets.generated import PROBE_ROWS
 from ensemble_cli.experiment.config import Config
@@ -64,13 +69,14 @@ class Results:
             for row in folds
             for point in row["curve"].tolist()
         )
+        compared = self._comparisons()
         place = ("repeat", "fold", "method")
         pair = ("method", "against", "difference", "low", "high", "p", "p_equal")
         return {
             "summary": to_csv(summary, list(summary[0])),
             "folds": to_csv(folds, (*place, "mse", "members", "stopped", "diverged")),
             "bias_variance": to_csv(decomposed, list(decomposed[0])),
-            "comparisons": to_csv(self._comparisons(), pair),
+            "comparisons": to_csv(compared, list(compared[0]) if compared else pair),
             "curves": to_csv(curves, (*place, *CURVE_COLUMNS)),
         }
 
@@ -106,4 +112,10 @@ class Results:
 
         shape = self.config.protocol.repeats, -1
         errors = {method: self.each(method, "mse").reshape(shape) for method in self.outcomes}
-        return compare(errors, self.overlap, fresh=self.source.generator is not None)
+        fresh, protocol, terms = self.source.generator is not None, self.config.protocol, None
+        if fresh and protocol.repeats > 2:
+            terms = {
+                method: jackknife(outcomes, protocol.fold_count, PROBE_ROWS)
+                for method, outcomes in self.outcomes.items()
+            }
+        return compare(errors, self.overlap, fresh, terms)

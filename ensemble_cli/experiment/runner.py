@@ -25,7 +25,7 @@ from ensemble_cli.experiment.store import UNITS, Run, folder_name
 from ensemble_cli.experiment.unit import Done, Unit
 from ensemble_cli.experiment.unit_store import UnitStore
 from ensemble_cli.experiment.workers import Job, Workers
-from ensemble_cli.files import refuse_to_overwrite
+from ensemble_cli.files import check_output
 from ensemble_cli.methods.method import Selector
 
 
@@ -41,9 +41,10 @@ class Watcher:
         return nullcontext(lambda folds: None)
 
 
-def make_plan(config: Config, source: Source, workers: Workers) -> Plan:
+def make_plan(config: Config, source: Source, workers: Workers, check_folds: bool = True) -> Plan:
     """Whatever can be refused before training is refused here."""
-    source.fold(config, (0, 0))
+    if check_folds:
+        source.fold(config, (0, 0))
     device = workers.device
     if device == "auto":
         device = "cpu" if workers.scheduler else faster_device(config, source)
@@ -53,7 +54,12 @@ def make_plan(config: Config, source: Source, workers: Workers) -> Plan:
 
 
 def run_configs(
-    configs: Sequence[Config], out: Path, workers: Workers, watcher: Watcher, force: bool = False
+    configs: Sequence[Config],
+    out: Path,
+    workers: Workers,
+    watcher: Watcher,
+    force: bool = False,
+    load: Callable[[Config], Source] = load_source,
 ) -> list[Run]:
     """All configs share the workers, so a sweep of small runs fills a cluster too."""
     folders = [out / folder_name(config.name) for config in configs]
@@ -64,10 +70,10 @@ def run_configs(
     plans = []
     for config, folder in zip(configs, folders, strict=True):
         for name in RESULTS:
-            refuse_to_overwrite(folder / name, Path(config.data.source))
+            check_output(folder / name, Path(config.data.source))
         if (data := (config.data, config.protocol, config.seed)) not in sources:
             known = {source.digest for source in sources.values()}
-            sources[data] = load_source(config)
+            sources[data] = load(config)
             if sources[data].digest not in known:
                 watcher.data(config, sources[data])
         plans.append(make_plan(config, sources[data], workers))

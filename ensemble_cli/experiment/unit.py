@@ -107,7 +107,7 @@ def _fit(unit: Unit, tasks: Sequence[Task], done: Done) -> Iterator[dict[str, Ch
     paths = unit.paths
     if paths is None:
         trained = train([request for task in tasks for request in task.pool_requests], unit.device)
-        paths = done.paths = [network and network.weights for network in trained]
+        paths = done.paths = [network.weights if network else None for network in trained]
     each = len(paths) // len(tasks)
     return (_select(unit, task, paths[n * each : (n + 1) * each]) for n, task in enumerate(tasks))
 

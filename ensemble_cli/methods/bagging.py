@@ -1,4 +1,4 @@
-"""Bagging (Breiman 1996), which Navone et al. call Simple, and the lone network that it improves."""
+"""Bagging (Breiman 1996), which Navone et al. call Simple, and the lone network."""
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.networks.pool import Pool

@@ -19,7 +19,8 @@ class Boosting(Builder):
     def build(self, task: Task) -> Asks[Choice]:
         usable = ~task.set_aside
         chances = usable / usable.sum()  # (row,)
-        requests, trained, votes, stopped = [], [], [], ""
+        requests, trained, stopped = [], [], ""
+        votes: list[float] = []
         for round_ in range(task.recipe.members):
             seed = task.seed.child("boosting", round_)
             counts = task.rows.groups.bootstrap(chances, seed.rng("resample"))

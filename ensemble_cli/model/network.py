@@ -60,15 +60,22 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Ramps:
-    """A fixed piecewise-linear embedding: extra inputs that each rise from -1 to 1."""
+    """A fixed piecewise-linear embedding, which a network reads in place of its inputs.
+
+    Each ramp is height · clip((input - centre) · slope, -1, 1). A steep one is a step, and a
+    shallow one is the input itself with its outliers clipped.
+    """
 
     source: np.ndarray  # (ramp,), the input that it reads
     centre: np.ndarray  # (ramp,)
     slope: np.ndarray  # (ramp,)
+    height: np.ndarray  # (ramp,)
 
-    def append(self, inputs: np.ndarray) -> np.ndarray:
-        ramps = np.clip((inputs[:, self.source] - self.centre) * self.slope, -1, 1)
-        return np.concatenate([inputs, ramps], axis=1, dtype=inputs.dtype)
+    def embed(self, inputs: np.ndarray) -> np.ndarray:
+        values = inputs[:, self.source]
+        values -= self.centre
+        values *= self.slope
+        return np.clip(values, -1, 1, out=values) * self.height
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +98,7 @@ class Network:
         step = max(256, CHUNK_CELLS // width)
         for start in range(0, len(inputs), step):
             chunk = inputs[start : start + step]
-            values = (self.ramps.append(chunk) if self.ramps else chunk).T
+            values = (self.ramps.embed(chunk) if self.ramps else chunk).T
             for matrix, bias in hidden:
                 values = matrix @ values
                 values += bias

@@ -88,13 +88,13 @@ class Preprocessing:
                 values[:, chosen] = formula(values[:, chosen], self.argument[chosen])
         return values
 
-    def encode(self, inputs: np.ndarray) -> np.ndarray:
+    def encode(self, inputs: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """Map cells (row, column) to network inputs (row, feature)."""
         values = self._unscaled(inputs)
         np.copyto(values, self.fill, where=np.isnan(values))
         values -= self.shift
         values *= self.scale
-        return np.clip(values, -LARGEST, LARGEST, out=values).astype(np.float32, order="C")
+        return np.clip(values, -LARGEST, LARGEST, out=values).astype(dtype, order="C")
 
     def encode_target(self, target: np.ndarray) -> np.ndarray:
         return ((target - self.target_shift) / self.target_spread).astype(np.float32)

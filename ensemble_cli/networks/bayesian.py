@@ -4,9 +4,13 @@ The weights that leave one input share a decay, so an input that does not help i
 With A = JᵀJ + D, the data determine γⱼ = 1 - Dⱼⱼ (A⁻¹)ⱼⱼ of weight j. The evidence is then
 greatest for a noise variance of (squared error) / (rows - Σγ), and for each group a decay of
 (noise variance) · Σγⱼ / Σwⱼ².
+
+Until the first estimate, every weight has the precision (1/variance) `prior`. Afterwards a group
+keeps at least a tenth of it: otherwise the estimate follows a network that has begun to overfit.
 """
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,9 +19,10 @@ from torch import Tensor
 from ensemble_cli.model.network import Shape
 from ensemble_cli.networks.levenberg_marquardt import LevenbergMarquardtTrainer, cholesky
 from ensemble_cli.networks.request import Request
+from ensemble_cli.networks.settings import Bayesian
 
-FIRST_DECAY, MIN_DECAY, MAX_DECAY = 0.1, 1e-6, 1e6
-WARM_UP, INTERVAL = 10, 5  # epochs: the estimate holds only near a minimum
+MIN_DECAY, MAX_DECAY = 1e-6, 1e6
+WARM_UP, INTERVAL = 6, 3  # epochs: the estimate holds only near a minimum
 
 
 class BayesianTrainer(LevenbergMarquardtTrainer):
@@ -27,11 +32,15 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
         self.groups = self.tensor(np.eye(groups.max() + 1)[groups]).double()  # (weight, group)
         # Rows that a bootstrap repeats bring no new evidence.
         self.distinct = self.tensor(np.array([np.count_nonzero(r.counts) for r in requests]))
-        self.decay += FIRST_DECAY
+        self.prior = cast(Bayesian, self.settings).prior
 
     def adapt(self, live: Tensor, curvature: Tensor) -> None:
-        if self.epoch < WARM_UP or self.epoch % INTERVAL:
-            return
+        if self.epoch < WARM_UP:
+            self.decay[live] = (self.prior * self.error[live] / self.distinct[live])[:, None]
+        elif self.epoch % INTERVAL == 0:
+            self.estimate_decay(live, curvature)
+
+    def estimate_decay(self, live: Tensor, curvature: Tensor) -> None:
         decay = self.decay[live]
         factor, failed = cholesky(curvature, decay)
         identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
@@ -39,8 +48,8 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
         determined = (1 - decay * variances).clamp(1e-6, 1)
         noise = self.error[live] / (self.distinct[live] - determined.sum(1)).clamp(min=1)
         squares = self.flat[live].double().square() @ self.groups
-        estimate = noise[:, None] * (determined @ self.groups) / (squares + 1e-20)
-        estimate = estimate.clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
+        precision = (determined @ self.groups / (squares + 1e-20)).clamp(min=self.prior / 10)
+        estimate = (noise[:, None] * precision).clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
         self.decay[live] = torch.where(failed[:, None], decay, estimate)
 
     def advance(self, epochs: int, running: np.ndarray) -> None:

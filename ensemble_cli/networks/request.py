@@ -9,6 +9,7 @@ import numpy as np
 
 from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.model.network import Network, Ramps, Shape
+from ensemble_cli.networks.ramps import between_quantiles, clipped, join
 from ensemble_cli.networks.settings import Architecture, Training
 from ensemble_cli.seeds import Seed
 
@@ -23,26 +24,20 @@ class Kind:
     ramps: Ramps | None = None
 
     @classmethod
-    def of(cls, rows: Rows, network: Architecture, training: Training) -> "Kind":
-        ramps = quantile_ramps(rows.inputs, network.ramps) if network.ramps else None
-        width = rows.inputs.shape[1] + (len(ramps.source) if ramps else 0)
+    def of(
+        cls, rows: Rows, network: Architecture, training: Training, ramps: Ramps | None = None
+    ) -> "Kind":
+        """`ramps`, if given, take the place of those that `network` describes."""
+        if network.ramps and not ramps:
+            ramps = join(clipped(rows.inputs), between_quantiles(rows.inputs, network.ramps))
+        width = len(ramps.source) if ramps else rows.inputs.shape[1]
         return cls(rows, Shape(width, network.hidden, network.activation), training, ramps)
 
     def inputs(self) -> np.ndarray:
-        return self.ramps.append(self.rows.inputs) if self.ramps else self.rows.inputs
+        return self.ramps.embed(self.rows.inputs) if self.ramps else self.rows.inputs
 
     def network(self, weights: np.ndarray) -> Network:
         return Network(self.shape, weights, self.ramps)
-
-
-def quantile_ramps(inputs: np.ndarray, count: int) -> Ramps:
-    """Up to `count` ramps for each input, between its quantiles (Gorishniy et al. 2022)."""
-    quantiles = np.quantile(inputs, np.linspace(0, 1, count + 1), axis=0, method="nearest")
-    widths = np.diff(quantiles, axis=0).T
-    useful = widths > 1e-6 * np.ptp(inputs, axis=0)[:, None]
-    useful &= useful.sum(axis=1, keepdims=True) > 1  # a lone ramp only repeats its input
-    centres = (quantiles[:-1].T + widths / 2)[useful]
-    return Ramps(np.nonzero(useful)[0], centres, 2 / widths[useful])
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ class Bayesian(LevenbergMarquardt):
     """Levenberg-Marquardt with weight decay set by the evidence. Needs no validation rows."""
 
     trainer: Literal["bayesian"] = "bayesian"  # type: ignore[assignment]
-    epochs: Epochs = 100
+    epochs: Epochs = 60
+    prior: Positive = 3.0
 
     code = "bayesian:BayesianTrainer"
     network: ClassVar[dict[str, Any]] = {"hidden": (20,)}

@@ -1,0 +1,53 @@
+"""The problems that the benchmarks share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.datasets.generated import GENERATED
+from ensemble_cli.datasets.rows import Groups, Rows
+from ensemble_cli.model.network import Network
+from ensemble_cli.model.preprocessing import Preprocessing
+from ensemble_cli.networks.request import Request
+from ensemble_cli.networks.settings import Architecture, Training
+from ensemble_cli.networks.task import Recipe, Task
+from ensemble_cli.seeds import Seed
+
+TEST_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Scaled training rows, and scaled test inputs with their unscaled targets."""
+
+    rows: Rows
+    test_inputs: np.ndarray
+    test_target: np.ndarray
+    preprocessing: Preprocessing
+
+    def requests(
+        self, network: Architecture, training: Training, members: int, bootstrap: bool = True
+    ) -> list[Request]:
+        recipe = Recipe(((network, training, members),), "none", bootstrap)
+        return Task(self.rows, recipe, Seed((0,))).pool_requests
+
+    def score(self, outputs: np.ndarray) -> float:
+        return float(np.mean((self.preprocessing.decode_target(outputs) - self.test_target) ** 2))
+
+    def error(self, trained: Sequence[Network | None]) -> float:
+        """The test MSE of the networks' mean, each at its last checkpoint."""
+        outputs = [network.at(-1).predict(self.test_inputs) for network in trained if network]
+        return self.score(np.mean(outputs, axis=0))
+
+
+def friedman_problem(
+    rows: int, inputs: int, scaling: Any = "standard", target_scaling: Any = None, seed: int = 0
+) -> Problem:
+    generator = replace(GENERATED["friedman1"], rows=rows + TEST_ROWS, inputs=inputs)
+    data = generator.sample(np.random.default_rng(seed))
+    x, y = data.inputs[:rows], data.target[:rows]
+    learnt = Preprocessing.learn(data.columns, x, y, scaling, target_scaling or scaling)
+    scaled = Rows(learnt.encode(x), learnt.encode_target(y), Groups(np.arange(rows)))
+    return Problem(scaled, learnt.encode(data.inputs[rows:]), data.target[rows:], learnt)

@@ -1,0 +1,16 @@
+# Navone, Granitto, Verdes and Ceccatto, Table 1: Friedman #1.
+# docs/reproduction.md explains each setting that the paper leaves open.
+data: {source: friedman1, rows: 1200, inputs: 10}
+protocol: {kind: holdout, train: 200, test: 1000, repeats: 20}
+scaling: {inputs: unit, target: unit}
+network: {hidden: [6], activation: logistic}
+training: {trainer: backprop, epochs: 10000, rate: 0.1, momentum: 0.2, checkpoints: 200}
+members: 30
+validation: out-of-bag
+methods:
+  - {method: bagging, label: simple}
+  - neuralbag
+  - sequential
+  - {method: sequential, on_no_gain: stop, label: sequential-stop}
+  - {method: top-k, size: sequential}
+  - {method: random-k, size: sequential}

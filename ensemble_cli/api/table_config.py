@@ -1,0 +1,47 @@
+"""The config that `compare`, `fit` and the estimator run when the user gives only a table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.errors import InputError
+from ensemble_cli.experiment.config import DEFAULT_METHODS, Config
+from ensemble_cli.experiment.config_file import make_configs
+from ensemble_cli.experiment.source import Source, load_source
+from ensemble_cli.model.preprocessing import MAX_INDICATORS
+
+COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
+FOLDS = 5
+WIDE = 50
+"""With more inputs than this, after encoding, `adam` is far faster than Levenberg-Marquardt."""
+
+
+def protocol_for(group: str | None = None, time: str | None = None) -> dict[str, Any]:
+    if group and time:
+        raise InputError("Give --group or --time, not both: they split the rows in different ways.")
+    kind = {"kind": "group" if group else "time", "column": group or time} if group or time else {}
+    return {**kind, "folds": FOLDS, "repeats": 1}
+
+
+def suited(given: dict[str, Any], source: Source, settings: Sequence[str] = ()) -> dict[str, Any]:
+    """`given`, with the defaults that depend on the table's shape."""
+    inputs = sum(np.clip(len(c.categories), 1, MAX_INDICATORS) for c in source.dataset.columns)
+    chosen = given.keys() | {setting.partition("=")[0].split(".")[0] for setting in settings}
+    wide = inputs > WIDE and not chosen & {"training", "pool"}
+    return {"training": {"trainer": "adam"}, **given} if wide else given
+
+
+def file_config(
+    file: Path, data: dict[str, Any], given: dict[str, Any], settings: Sequence[str], origin: str
+) -> tuple[Config, Source]:
+    """Read a file, and make the one config for it. `--set` has the last word."""
+    given = {"name": file.stem, "data": {"source": str(file.absolute()), **data}, **given}
+    if any(setting.startswith("protocol.kind=") for setting in settings):
+        given["protocol"] = {}
+    first, *others = make_configs(given, settings, origin)
+    if others:
+        raise InputError(f"{origin}: a sweep needs a config file and `ensemble run`.")
+    source = load_source(first)
+    return make_configs(suited(given, source, settings), settings, origin)[0], source

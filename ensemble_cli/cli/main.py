@@ -1,0 +1,61 @@
+"""The `ensemble` program. Commands import what they need when they run, so that it starts fast."""
+
+import os
+import sys
+from concurrent.futures import BrokenExecutor
+from typing import Annotated
+
+import typer
+
+from ensemble_cli import __version__
+from ensemble_cli.cli import experiment_commands, model_commands
+from ensemble_cli.errors import InputError
+
+app = typer.Typer(
+    help="Ensembles of small neural networks for regression: compare, reproduce, deploy.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _panel, _module, _names in (
+    ("Your own table", model_commands, "compare fit predict export"),
+    ("Experiments", experiment_commands, "run table report reproduce list_ init"),
+):
+    for _name in _names.split():
+        app.command(_name.rstrip("_"), rich_help_panel=_panel)(getattr(_module, _name))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ensemble {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Work runs on one thread in each process, so the libraries need not start any more.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        app()
+    except InputError as error:
+        _fail(str(error), 2)
+    except (BrokenExecutor, ChildProcessError, MemoryError):
+        _fail("A worker died or memory ran out. Finished work is kept: try fewer --jobs.", 1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}. Mend that, then repeat the command.", 2)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

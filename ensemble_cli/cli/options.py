@@ -1,0 +1,112 @@
+"""The options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class Device(StrEnum):
+    auto = "auto"
+    cpu = "cpu"
+    cuda = "cuda"
+
+
+class Format(StrEnum):
+    text = "text"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+class Paper(StrEnum):
+    fu = "fu"
+    navone = "navone"
+
+
+RUNNING, READING = "Running", "Reading the file"
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder for results.")]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A folder with runs, at any depth.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `ensemble fit`.")]
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or Parquet table.")]
+Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Formats = Annotated[
+    Format, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a config key, as in training.epochs=50."),
+]
+MaxMembers = Annotated[
+    int | None, Option(min=1, metavar="N", help="Keep at most this many networks.")
+]
+Group = Annotated[
+    str | None, Option(metavar="COLUMN", help="Keep rows that share its value on one side.")
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help="Test only on rows later than the training rows.")
+]
+
+Jobs = Annotated[
+    int | None,
+    Option(
+        min=1,
+        metavar="N",
+        help="Worker processes. By default, one a core.",
+        rich_help_panel=RUNNING,
+    ),
+]
+Devices = Annotated[
+    Device,
+    Option(metavar="NAME", help="cpu, cuda, or auto for the faster one.", rich_help_panel=RUNNING),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster.", rich_help_panel=RUNNING)
+]
+Force = Annotated[
+    bool, Option("--force", help="Recompute what is already stored.", rich_help_panel=RUNNING)
+]
+
+Drop = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Leave it out.", rich_help_panel=READING)
+]
+Keep = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN",
+        help="Use it although it looks like an ID or a leak.",
+        rich_help_panel=READING,
+    ),
+]
+Category = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Read it as labels.", rich_help_panel=READING)
+]
+
+
+class Mark(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+class Order(StrEnum):
+    day_first = "day-first"
+    month_first = "month-first"
+
+
+Decimal = Annotated[
+    Mark | None,
+    Option(metavar="MARK", help="point or comma, if 1,234 is ambiguous.", rich_help_panel=READING),
+]
+Dates = Annotated[
+    Order | None,
+    Option(
+        metavar="ORDER",
+        help="day-first or month-first, if 01/02/2024 is ambiguous.",
+        rich_help_panel=READING,
+    ),
+]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="The workbook's sheet.", rich_help_panel=READING)
+]

@@ -1,0 +1,68 @@
+"""What a person sees on standard error while a command works."""
+
+import sys
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ensemble_cli.experiment.config import BUILT_IN, Config
+from ensemble_cli.experiment.runner import Watcher
+from ensemble_cli.experiment.source import Source
+from ensemble_cli.report.escaping import visible
+
+LISTED_COLUMNS = 40
+
+
+class Terminal(Watcher):
+    def __init__(self, resumes: bool = True) -> None:
+        self.resumes = resumes
+
+    def note(self, text: str) -> None:
+        print(visible(text), file=sys.stderr)
+
+    def _item(self, text: str) -> None:
+        for line in textwrap.wrap(text, 80, initial_indent="  ", subsequent_indent="    "):
+            self.note(line)
+
+    def data(self, config: Config, source: Source) -> None:
+        import numpy as np
+
+        dataset, (rows, inputs) = source.dataset, source.dataset.inputs.shape
+        self.note(f"{config.name}: {rows:,} rows, {inputs} inputs, target {dataset.target_name}")
+        kinds = defaultdict(list)
+        for column, gaps in zip(dataset.columns, np.isnan(dataset.inputs).sum(axis=0), strict=True):
+            facts = [f"{len(column.categories)} labels"] * bool(column.categories)
+            facts += [f"{gaps:,} missing"] * bool(gaps)
+            kinds[column.kind].append(column.name + f" ({', '.join(facts)})" * bool(facts))
+        for kind, names in () if config.data.source in BUILT_IN else kinds.items():
+            more = len(names) - LISTED_COLUMNS
+            self._item(
+                f"{kind}: {', '.join(names[:LISTED_COLUMNS])}" + f" and {more} more" * (more > 0)
+            )
+        for text in dataset.notes:
+            self._item(text)
+        if config.protocol.kind in ("group", "time"):
+            self._item(f"Split by {config.protocol.kind}: {source.groups.count:,} distinct values.")
+        elif copies := rows - source.groups.count:
+            self._item(f"{copies:,} rows are duplicates; copies stay on one side of every split.")
+
+    @contextmanager
+    def progress(self, total: int) -> Iterator[Callable[[int], None]]:
+        try:
+            if total and sys.stderr.isatty():
+                from rich.console import Console
+                from rich.progress import Progress, TimeElapsedColumn
+
+                columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+                with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+                    task = bar.add_task("Training", total=total)
+                    yield lambda folds: bar.advance(task, folds)
+            else:
+                yield lambda folds: None
+        except KeyboardInterrupt:
+            resume = (
+                " Finished work is stored: to go on, run the same command again (without --force)."
+            )
+            self.note("Stopped." + (resume if self.resumes else " No model was written."))
+            raise
