@@ -36,7 +36,7 @@ def markdown_paragraph(text: str) -> str:
 
 def latex(text: str) -> str:
     """ASCII for pdflatex. A character that its fonts lack is written as its code point."""
-    words = re.split("(?<=[,/=+])(?=[^ \\d])", unicodedata.normalize("NFC", visible(text)))
+    words = re.split("(?<=[,/+])(?=[^ \\d])", unicodedata.normalize("NFC", visible(text)))
     pieces = ("".join(map(_latex_character, word)) for word in words)
     joined = (r"\allowbreak{}" if len(text) > 36 else "").join(pieces)
     return re.sub(r"(?<=-)(?=-)", "{}", joined)

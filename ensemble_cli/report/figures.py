@@ -43,7 +43,7 @@ STYLE = {
 
 def write_figures(run: Run, folder: Path) -> list[Path]:
     """Write the figures that apply to this run, and remove earlier ones that no longer do."""
-    subject, written = _Subject.of(run) if run.finished else None, []
+    subject, written = Subject.of(run) if run.finished else None, []
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for name, draw in FIGURES.items():
@@ -84,14 +84,14 @@ def mean_curve(curves: pd.DataFrame, column: str) -> pd.Series:
 
 
 @dataclass(frozen=True, eq=False)
-class _Subject:
+class Subject:
     run: Run
     summary: pd.DataFrame
     curves: dict[str, pd.DataFrame]
     styles: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, run: Run) -> "_Subject":
+    def of(cls, run: Run) -> "Subject":
         curves = dict(iter(run.table("curves").groupby("method")))
         summary = run.table("summary").set_index("method")
         return cls(run, summary, curves, styles(run.record["methods"]))
@@ -124,7 +124,7 @@ def _validation_and_test(axes: Axes, curves: pd.DataFrame, style: dict[str, Any]
     axes.plot(mean_curve(curves, "validation"), "--", mfc="white", label="validation", **style)
 
 
-def _clusters(subject: _Subject) -> Figure | None:
+def _clusters(subject: Subject) -> Figure | None:
     if not (labels := [label for label in subject.labels("clustering") if label in subject.curves]):
         return None
     figure, grid = subject.figure("error by number of clusters", 0.6 + 3 * len(labels), len(labels))
@@ -139,7 +139,7 @@ def _clusters(subject: _Subject) -> Figure | None:
     return figure
 
 
-def _sequential(subject: _Subject) -> Figure | None:
+def _sequential(subject: Subject) -> Figure | None:
     if not (labels := [label for label in subject.labels("sequential") if label in subject.curves]):
         return None
     folds = subject.curves[labels[0]].groupby(["repeat", "fold"]).ngroups
@@ -158,7 +158,7 @@ def _sequential(subject: _Subject) -> Figure | None:
     return figure
 
 
-def _size(subject: _Subject) -> Figure | None:
+def _size(subject: Subject) -> Figure | None:
     if not subject.curves:
         return None
     names = [_wrapped(label) for label in subject.styles]
@@ -177,7 +177,7 @@ def _size(subject: _Subject) -> Figure | None:
             names[index] += f"\n(off the scale: {mse:.4g})"
             mse = np.nan
         line = "-" if label in means else ":"
-        handles += axes.plot(members, mse, ls=line, ms=8, mec="white", zorder=3, **style)
+        handles += axes.plot(members, mse, ls=line, ms=7, mew=0, zorder=3, **style)
     axes.set(xlabel="members, at most (markers: the ensembles chosen)")
     axes.set(ylabel="test MSE, mean over all folds")
     axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1))
@@ -185,7 +185,7 @@ def _size(subject: _Subject) -> Figure | None:
     return figure
 
 
-def _bias_variance(subject: _Subject) -> Figure | None:
+def _bias_variance(subject: Subject) -> Figure | None:
     terms = subject.run.table("bias_variance")
     terms = terms[np.isfinite(terms.bias2 + terms.variance)]
     if terms.empty:
@@ -208,7 +208,7 @@ def _bias_variance(subject: _Subject) -> Figure | None:
     return figure
 
 
-def _predicted(subject: _Subject) -> Figure | None:
+def _predicted(subject: Subject) -> Figure | None:
     # What is stored for `single` is its members' mean, not a lone member's prediction.
     labels = [label for label in subject.styles if label not in subject.labels("single")]
     if not labels or (stored := subject.run.predictions()) is None:
@@ -239,15 +239,15 @@ def _predicted(subject: _Subject) -> Figure | None:
 def _cloud(axes: Axes, x: np.ndarray, y: np.ndarray, span: Any, colour: str) -> None:
     """Points, or for many rows their density, which still shows every outlier."""
     if len(x) <= MOST_POINTS:
-        alpha = 0.7 if len(x) < 500 else 0.35
-        axes.plot(x, y, "o", color=colour, ms=2.2, mew=0, alpha=alpha, rasterized=True)
+        size, alpha = (3.2, 0.7) if len(x) < 500 else (2.2, 0.35)
+        axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=True)
         return
     counts = np.histogram2d(y, x, 90, [span, span])[0]
     shades = LinearSegmentedColormap.from_list("", [to_rgba(colour, a) for a in (0.25, 1)], 16)
     axes.imshow(counts, shades, LogNorm(1), origin="lower", extent=span * 2, interpolation="none")
 
 
-FIGURES: dict[str, Callable[[_Subject], Figure | None]] = {
+FIGURES: dict[str, Callable[[Subject], Figure | None]] = {
     "error-by-size": _size,
     "bias-variance": _bias_variance,
     "error-by-clusters": _clusters,

@@ -14,7 +14,7 @@ from ensemble_cli.report.escaping import visible
 
 Format = Literal["text", "csv", "markdown", "latex"]
 BEST, TIED = "*", "†"
-TEXT_WIDTH, LATEX_WIDTH, LATEX_ROWS = 80, 72, 36
+TEXT_WIDTH, LATEX_WIDTH, LATEX_ROWS = 80, 72, 32
 
 _NUMBER = re.compile(r"[-+−<>≤≥]? ?\.?\d[-+−–\d.,e±%×()/ ]*")
 
@@ -199,13 +199,16 @@ def _latex(table: Table) -> Iterator[str]:
             return escaping.latex(table.headers[index])
         return r"\shortstack[r]{\strut " + r"\\".join(lines) + "}"
 
-    for part in _parts(table, LATEX_WIDTH):
+    # Powers of ten are wider in print than they are in text.
+    powers = any(re.search(r"\de[-+]\d", text) for row in table.rows for text in row)
+    for part in _parts(table, LATEX_WIDTH - 10 * powers):
         height = max((len(_wrap(r[i], w)) for r in table.rows for i, w in part.items()), default=1)
         step = max(1, LATEX_ROWS // height)
         for start in range(0, max(len(table.rows), 1), step):
             rows = table.rows[start : start + step]
             yield "\n".join([
-                r"\begin{table}[htbp]", r"\centering\small", rf"\caption{{{caption}}}\smallskip",
+                r"\begin{table}[htbp]", r"\centering\small\renewcommand{\arraystretch}{1.15}",
+                rf"\caption{{{caption}}}\smallskip",
                 rf"\begin{{tabular}}{{{''.join(kind(*each) for each in part.items())}}}", r"\hline",
                 " & ".join(header(*each) for each in part.items()) + r" \\", r"\hline",
                 *(" & ".join(cell(row[index], index) for index in part) + r" \\" for row in rows),

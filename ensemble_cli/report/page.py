@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from ensemble_cli import __version__, files
+from ensemble_cli import files
 from ensemble_cli.experiment.store import CONFIG, Run, find_runs
 from ensemble_cli.report import tables
 from ensemble_cli.report.escaping import visible
@@ -41,7 +41,7 @@ def write_report(root: Path, extra: Sequence[Table] = ()) -> Path:
     environment.filters["visible"] = visible
     source = package_files("ensemble_cli.report").joinpath("page.html.jinja").read_text("utf-8")
     page = environment.from_string(source).render(
-        title=root.resolve().name, extra=extra, groups=groups, version=__version__
+        title=root.resolve().name, extra=extra, groups=groups
     )
     files.write(root / "report.html", page)
     return root / "report.html"
