@@ -1,5 +1,6 @@
 """The one error that a user can mend."""
 
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -18,7 +19,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."
 
 
-def require(module: str, package: str, purpose: str) -> None:
+def require(module: str, purpose: str, *packages: str) -> None:
     """Refuse `purpose` with the install command when an optional package is missing."""
     if find_spec(module) is None:
-        raise InputError(f'{purpose} needs an extra package. Install it: pip install "{package}"')
+        command = shlex.join(["pip", "install", *packages])
+        raise InputError(f"{purpose} needs an extra package. Install it with: {command}")

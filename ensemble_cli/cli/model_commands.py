@@ -144,7 +144,7 @@ def export(
     onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
 ) -> None:
     """Convert a model to ONNX, with its preprocessing inside the graph."""
-    require("onnx", "onnx", "export")
+    require("onnx", "export", "onnx")
     from ensemble_cli.model.model_file import load_model
     from ensemble_cli.model.onnx_graph import to_onnx
 

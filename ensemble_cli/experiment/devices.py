@@ -22,7 +22,7 @@ def check_cuda(config: Config) -> None:
             "NVIDIA driver and a CUDA build of torch."
         )
     if _uses_backprop(config):
-        require("numba_cuda", "numba-cuda[cu13]", "backprop on a GPU")
+        require("numba_cuda", "backprop on a GPU", "numba-cuda[cu13]", "numpy<2.5")
 
 
 def faster_device(config: Config, source: Source) -> str:

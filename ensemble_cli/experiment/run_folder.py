@@ -16,6 +16,7 @@ from ensemble_cli.errors import InputError
 from ensemble_cli.experiment.store import (
     CONFIG,
     EARLIER,
+    FIGURES,
     FORMAT,
     PREDICTIONS,
     RECORD,
@@ -79,6 +80,8 @@ class RunFolder:
             for name in present:
                 shutil.copy2(self.path / name, copying)
             copying.rename(kept)
+            if run and (self.path / FIGURES).is_dir():
+                (self.path / FIGURES).rename(kept / FIGURES)
         self._record(record, "unfinished", {CONFIG: checksum(config.encode())})
         files.write(self.path / CONFIG, config)
         for name in RESULTS:
@@ -98,6 +101,14 @@ class RunFolder:
     def _record(self, record: Mapping[str, Any], status: str, sums: dict[str, str]) -> None:
         whole = {"format": FORMAT, "status": status, **record, "files": sums}
         files.write(self.path / RECORD, json.dumps(whole, indent=1) + "\n")
+
+
+def copy_small_files(run: Run, folder: Path) -> None:
+    """Copy a run without its curves, predictions and units: small enough to commit."""
+    sums = {k: v for k, v in run.record["files"].items() if k not in ("curves.csv", PREDICTIONS)}
+    for name in sums:
+        files.write(folder / name, run.content(name))
+    files.write(folder / RECORD, json.dumps(run.record | {"files": sums}, indent=1) + "\n")
 
 
 def _unedited(run: Run | None) -> bool:

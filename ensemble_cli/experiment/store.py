@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 RECORD, CONFIG, PREDICTIONS = "run.json", "config.yaml", "predictions.npz"
 TABLES = ("summary", "folds", "bias_variance", "comparisons", "curves")
-UNITS, EARLIER = "units", ".earlier"
+UNITS, FIGURES, EARLIER = "units", "figures", ".earlier"
 
 _TEXT_COLUMNS = ("dataset", "method", "against", "stopped")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -102,7 +102,6 @@ class Run:
             converters=dict.fromkeys(_TEXT_COLUMNS, text),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
 
     def predictions(self) -> dict[str, Any] | None:

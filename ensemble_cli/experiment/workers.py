@@ -37,7 +37,7 @@ class Workers:
         if self.device not in ("auto", "cpu", "cuda"):
             raise InputError(f"device: '{self.device}' is not auto, cpu or cuda.")
         if self.scheduler:
-            require("distributed", "dask[distributed]", "--scheduler")
+            require("distributed", "--scheduler", "dask[distributed]")
 
     def run(self, jobs: Sequence[Job], gpu: bool, advance: Callable[[int], None]) -> None:
         """Deliver each job's result as it ends. On any error, all work in hand is dropped."""

@@ -3,32 +3,42 @@
 1. Each kind in auto_kinds.py is trained once for each part of the rows, on the other parts.
 2. The kinds are stacked on their predictions of the parts that they left out.
 3. The kinds that earned any weight are trained again on all rows, the more often the more weight
-   they earned. These networks and those of step 1 share their kind's weight.
+   they earned. These networks are the ensemble, and share their kind's weight.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from itertools import cycle
 
 import numpy as np
 
 from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.errors import InputError
-from ensemble_cli.methods.auto_kinds import candidate_kinds
+from ensemble_cli.methods.auto_kinds import Kinds
 from ensemble_cli.methods.method import Builder
 from ensemble_cli.methods.stacking import simplex_weights
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.network import Network
-from ensemble_cli.networks.request import Request
+from ensemble_cli.networks.request import Kind, Request
 from ensemble_cli.networks.snapshot import Choice
 from ensemble_cli.networks.task import CROSS_FIT_PARTS, Asks, Recipe, Task
+from ensemble_cli.seeds import Seed
 
 VALIDATION_ROWS = 3000
 """Enough to weigh the kinds. A long table leaves out only as many parts as hold so many rows."""
-RESAMPLES = 20
-LEAST_WEIGHT = 0.03
-REFITS = 12
-REFIT_SHARE = 2
-"""A network that saw all rows counts this many times as much as one that left a part out."""
+RESAMPLES, LEAST_WEIGHT = 20, 0.04
+REFITS = 10
+DIVERGED = "auto: every network diverged. Look for extreme values in the table."
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """One kind of network, as it was made for each part."""
+
+    name: str
+    kinds: list[Kind]
+    residuals: np.ndarray  # (row,), on the parts that were left out
 
 
 class Auto(Builder):
@@ -37,51 +47,28 @@ class Auto(Builder):
     follows_recipe = False
 
     def load(self) -> None:
-        import sklearn.tree  # noqa: F401
+        import_module("sklearn.tree")
 
     def networks_at_once(self, recipe: Recipe) -> int:
-        return 7 * CROSS_FIT_PARTS
+        return 4 * CROSS_FIT_PARTS
 
     def build(self, task: Task) -> Asks[Choice]:
-        rows, seed = task.rows, task.seed.child("auto")
+        rows, seed, kinds = task.rows, task.seed.child("auto"), Kinds(task.rows)
         parts = _parts(rows, seed.rng("parts"))
-        asked = [
-            Request(kind, (~part).astype(np.int32), part, seed.child(name, "part", index))
-            for index, part in enumerate(parts)
-            for name, kind in candidate_kinds(rows, ~part, seed.child("part", index)).items()
-        ]
-        trained = yield asked
-        final = candidate_kinds(rows, np.ones(len(rows), bool), seed)
-        families = {name: trained[index :: len(final)] for index, name in enumerate(final)}
-        sound = {name: _ends(family) for name, family in families.items() if all(family)}
-        if not sound:
-            raise InputError("auto: every network diverged. Look for extreme values in the table.")
+        small = [kinds.bayesian(~part, seed.rng("splits", n)) for n, part in enumerate(parts)]
+        families = yield from _cross_fit(small, parts, seed)
+        wide = kinds.adam(min((np.mean(each.residuals**2) for each in families), default=1))
+        families += yield from _cross_fit([wide] * len(parts), parts, seed)
+        if not families:
+            raise InputError(DIVERGED)
 
-        residuals = np.array([_residuals(family, parts, rows) for family in sound.values()])
-        weights = dict(zip(sound, _stack(residuals, seed.rng("stack")), strict=True))
-
-        refits = REFITS * len(parts) / CROSS_FIT_PARTS if not rows.groups.timed else REFITS
-        names = [
-            name
-            for name, weight in weights.items()
-            if weight
-            for _ in range(max(1, round(weight * refits)) if final[name].shape.hidden else 1)
-        ]
-        ones, none = np.ones(len(rows), np.int32), np.zeros(len(rows), bool)
-        again = yield [
-            Request(final[name], ones, none, seed.child(name, "refit", names[:index].count(name)))
-            for index, name in enumerate(names)
-        ]
-
-        teams = []
-        for index, (name, weight) in enumerate(weights.items()):
-            whole = _ends([path for path, own in zip(again, names, strict=True) if own == name])
-            partial = sound[name] if final[name].shape.hidden or not whole else []
-            shares = np.array([REFIT_SHARE] * len(whole) + [1] * len(partial))
-            if weight:
-                teams.append((index, whole + partial, weight * shares / shares.sum()))
-        choice = _grown(teams, residuals @ residuals.T / residuals.shape[1])
-        return replace(choice, diverged=[*trained, *again].count(None))
+        weights = _stack(np.array([family.residuals for family in families]), seed.rng("stack"))
+        refitted = yield from _refit(families, weights, seed)
+        kept = [n for n, networks in enumerate(refitted) if networks]
+        if not kept:
+            raise InputError(DIVERGED)
+        residuals = np.array([families[n].residuals for n in kept])
+        return _grown([refitted[n] for n in kept], weights[kept], residuals)
 
 
 def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
@@ -94,14 +81,27 @@ def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
     return [labels == part for part in range(min(count, needed))]
 
 
-def _ends(paths: Sequence[Network | None]) -> list[Network]:
-    return [path.at(-1) for path in paths if path]
-
-
-def _residuals(family: list[Network], parts: list[np.ndarray], rows: Rows) -> np.ndarray:
-    each = zip(family, parts, strict=True)
-    residuals = [network.predict(rows.inputs[part]) - rows.target[part] for network, part in each]
-    return np.concatenate(residuals, dtype=float)
+def _cross_fit(
+    kinds: Sequence[Mapping[str, Kind]], parts: Sequence[np.ndarray], seed: Seed
+) -> Asks[list[Family]]:
+    """Train each part's kinds on the other rows. A kind is dropped if it diverges on any part."""
+    trained = iter((yield [
+        Request(kinds[n][name], (~part).astype(np.int32), part, seed.child(name, "part", n))
+        for name in kinds[0]
+        for n, part in enumerate(parts)
+    ]))  # fmt: skip
+    families = []
+    for name, kind in kinds[0].items():
+        networks = [path.at(-1) for _ in parts if (path := next(trained))]
+        if len(networks) == len(parts):
+            residuals = [
+                network.predict(kind.rows.inputs[part]) - kind.rows.target[part]
+                for network, part in zip(networks, parts, strict=True)
+            ]
+            families.append(
+                Family(name, [each[name] for each in kinds], np.concatenate(residuals, dtype=float))
+            )
+    return families
 
 
 def _stack(residuals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -114,29 +114,40 @@ def _stack(residuals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _grown(teams: list[tuple[int, list[Network], np.ndarray]], products: np.ndarray) -> Choice:
-    """The ensemble of all (kind, networks, weights), with the best of each smaller size as steps.
+def _refit(families: list[Family], weights: np.ndarray, seed: Seed) -> Asks[list[list[Network]]]:
+    """Each family's networks on all rows. Its parts' kinds take turns, for diversity."""
+    rows = families[0].kinds[0].rows
+    # A linear model comes out the same every time, so one is enough.
+    most = [REFITS if family.kinds[0].shape.hidden else 1 for family in families]
+    counts = np.where(weights > 0, np.clip((weights * REFITS).round(), 1, most), 0).astype(int)
+    everything, nothing = np.ones(len(rows), np.int32), np.zeros(len(rows), bool)
+    trained = iter((yield [
+        Request(kind, everything, nothing, seed.child(family.name, "refit", n))
+        for family, count in zip(families, counts, strict=True)
+        for n, kind in zip(range(count), cycle(family.kinds))
+    ]))  # fmt: skip
+    return [[path.at(-1) for _ in range(count) if (path := next(trained))] for count in counts]
 
-    Kinds join in the order that lowers the cross-fitted error most. After that, seats go to the
-    kinds in proportion to their weight.
+
+def _grown(families: list[list[Network]], weights: np.ndarray, residuals: np.ndarray) -> Choice:
+    """The ensemble of all the families, with a good ensemble of each smaller size as its steps.
+
+    Families join in the order that lowers the cross-fitted error most. After that, each next
+    network comes from the family that has fewest for its weight.
     """
-    seats, steps = np.zeros(len(teams), int), []
-    kinds = [kind for kind, _, _ in teams]
-    products, totals = products[np.ix_(kinds, kinds)], np.array([w.sum() for _, _, w in teams])
-    sizes = np.array([len(networks) for _, networks, _ in teams])
+    products, sizes = residuals @ residuals.T / residuals.shape[1], list(map(len, families))
 
-    def error(taken: np.ndarray) -> float:
-        weights = totals * (taken > 0)
-        return float(weights @ products @ weights / weights.sum() ** 2)
+    def error(counts: np.ndarray) -> float:
+        shares = weights * (counts > 0)
+        return float(shares @ products @ shares / shares.sum() ** 2)
 
-    while (seats < sizes).any():
-        if waiting := np.flatnonzero(seats == 0).tolist():
-            seats[min(waiting, key=lambda team: error(seats + np.eye(len(teams))[team]))] += 1
+    counts, steps = np.zeros(len(families), int), []
+    while (counts < sizes).any():
+        if waiting := np.flatnonzero(counts == 0).tolist():
+            counts[min(waiting, key=lambda n: error(counts + np.eye(len(families))[n]))] += 1
         else:
-            seats[np.argmax(totals / (seats + 0.5) * (seats < sizes))] += 1
-        members, shares = [], []
-        for (_, networks, weights), total, count in zip(teams, totals, seats, strict=True):
-            members += networks[:count]
-            shares += [total * weight / weights[:count].sum() for weight in weights[:count]]
-        steps.append(Choice(Ensemble.of(members, shares), error(seats)))
+            counts[np.argmax(weights / (counts + 0.5) * (counts < sizes))] += 1
+        members = [net for own, count in zip(families, counts, strict=True) for net in own[:count]]
+        shares = np.repeat(weights / np.maximum(counts, 1), counts)
+        steps.append(Choice(Ensemble.of(members, shares), error(counts)))
     return replace(steps[-1], steps=tuple(steps))

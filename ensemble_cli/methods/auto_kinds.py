@@ -1,5 +1,8 @@
 """The kinds of network that `auto` tries, sized to the table."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from ensemble_cli.datasets.rows import Rows
@@ -8,48 +11,75 @@ from ensemble_cli.model.network import Activation, Ramps
 from ensemble_cli.networks.ramps import between_quantiles, clipped, join, take
 from ensemble_cli.networks.request import Kind
 from ensemble_cli.networks.settings import Adam, Architecture, Bayesian
-from ensemble_cli.seeds import Seed
 
 BAYESIAN_WEIGHTS = 300
-MOST_INPUTS = 1000
-MOST_RAMPS = 400
+"""In the first layer. A step's cost grows with the cube of the number of weights."""
+MOST_INPUTS, MOST_RAMPS = 1000, 400
+FULL_EFFORT_ROWS = 10_000
+"""Up to here the work grows with the rows, and beyond with their square root."""
 
 
-def candidate_kinds(rows: Rows, seen: np.ndarray, seed: Seed) -> dict[str, Kind]:
-    """Only the `seen` rows' targets shape the kinds, and no shape depends on which those are."""
-    count, width = rows.inputs.shape
-    splits = Splits.find(rows.inputs[seen], rows.target[seen], seed.rng("splits"))
-    plain, ranking = clipped(rows.inputs), splits.ranking()
-    bins = min(32 * int(max(1, count / 1000) ** 0.5), max(2, MOST_RAMPS // width))
+@dataclass(frozen=True, eq=False)
+class Kinds:
+    rows: Rows
 
-    def bayesian(hidden: tuple[int, ...], prior: float, epochs: int, ramps: Ramps | None) -> Kind:
-        inputs = len(ramps.source) if ramps else width
+    @cached_property
+    def plain(self) -> Ramps:
+        return clipped(self.rows.inputs)
+
+    def bayesian(self, seen: np.ndarray, rng: np.random.Generator) -> dict[str, Kind]:
+        """Small tanh networks. Only the `seen` rows' targets decide which inputs they read."""
+        splits = Splits.find(self.rows.inputs[seen], self.rows.target[seen], rng)
+        ranking = splits.ranking()
+
+        def best(most: int) -> Ramps:
+            return take(self.plain, np.sort(ranking[:most]))
+
+        def every_input_up_to(most: int, otherwise: int) -> Ramps | None:
+            return best(otherwise) if len(ranking) > most else None
+
+        return {
+            "linear": self._bayesian((), 1, 15, every_input_up_to(MOST_INPUTS, MOST_INPUTS)),
+            "gentle": self._bayesian((12,), 6, 40, best(16)),
+            "supple": self._bayesian((12, 8), 0.1, 60, every_input_up_to(120, 24)),
+            "stepped": self._bayesian((8,), 10, 30, join(splits.steps(12), best(6))),
+        }
+
+    def adam(self, unexplained: float) -> dict[str, Kind]:
+        """Wider networks. The more of the target's variance is `unexplained`, the more dropout."""
+        count, width = self.rows.inputs.shape
+        dropout = 0 if unexplained < 0.03 else 0.05 if unexplained < 0.12 else 0.15
+        bins = int(np.clip(32 * (count / 1000) ** 0.5, 32, 100))
+        fine = between_quantiles(self.rows.inputs, min(bins, max(2, MOST_RAMPS // width)))
+        return {
+            "smooth": self._adam((64, 64, 64), "silu", 1000, 0.02, 0, self.plain),
+            "wide": self._adam((128, 128), "relu", 1200, 0.01, dropout + 0.05, self.plain),
+            "fine": self._adam((64, 64), "relu", 1600, 0.01, dropout, join(self.plain, fine)),
+        }
+
+    def _bayesian(
+        self, hidden: tuple[int, ...], prior: float, epochs: int, ramps: Ramps | None
+    ) -> Kind:
+        inputs = len(ramps.source) if ramps else self.rows.inputs.shape[1]
         first = tuple(max(2, min(units, BAYESIAN_WEIGHTS // (inputs + 2))) for units in hidden[:1])
         training = Bayesian(epochs=epochs, prior=prior, checkpoints=1, curvature_rows=8)
-        return Kind.of(rows, Architecture(hidden=first + hidden[1:]), training, ramps)
+        return Kind.of(self.rows, Architecture(hidden=first + hidden[1:]), training, ramps)
 
-    def adam(
-        hidden: tuple[int, ...], activation: Activation, rate: float, dropout: float, ramps: Ramps
+    def _adam(
+        self,
+        hidden: tuple[int, ...],
+        activation: Activation,
+        steps: int,
+        rate: float,
+        dropout: float,
+        ramps: Ramps,
     ) -> Kind:
-        scale = count / 1000
-        batch, steps = min(count, int(64 * max(1, scale) ** 0.5)), 1000 * min(scale, scale**0.5)
-        epochs = max(1, round(steps * batch / count))
+        """`steps` are those for 1,000 rows."""
+        count = len(self.rows)
+        batch = min(count, int(64 * np.clip(count, 1000, FULL_EFFORT_ROWS) ** 0.5 / 1000**0.5))
+        epochs = max(1, round(steps * min(count / 300, (count / 1000) ** 0.5) * batch / count))
         training = Adam(
             epochs=epochs, batch=batch, rate=rate, decay=0.1, dropout=dropout, checkpoints=1
         )
-        return Kind.of(rows, Architecture(hidden=hidden, activation=activation), training, ramps)
-
-    def best(most: int) -> Ramps:
-        return take(plain, np.sort(ranking[:most]))
-
-    every = best(MOST_INPUTS) if width > MOST_INPUTS else None
-    fine = between_quantiles(rows.inputs, bins)
-    return {
-        "linear": bayesian((), 1, 15, every),
-        "gentle": bayesian((12,), 8, 40, best(16)),
-        "supple": bayesian((12, 8), 0.3, 60, best(24) if width > 120 else None),
-        "stepped": bayesian((8,), 10, 30, join(splits.steps(12), best(6))),
-        "smooth": adam((64, 64, 64), "silu", 0.02, 0, plain),
-        "wide": adam((128, 128), "relu", 0.01, 0.15, plain),
-        "fine": adam((128, 64), "relu", 0.01, 0.1, join(plain, fine)),
-    }
+        network = Architecture(hidden=hidden, activation=activation)
+        return Kind.of(self.rows, network, training, ramps)

@@ -44,8 +44,8 @@ class Splits:
             for node in np.flatnonzero(tree.children_left >= 0):
                 gains[tree.feature[node], tree.threshold[node]] += max(gain[node], 1e-12)
         ranked = [(*split, gain) for split, gain in gains.most_common()] or [(0, 0.0, 1.0)]
-        source, threshold, gain = map(np.array, zip(*ranked, strict=True))
-        return cls(source, threshold, gain, inputs)
+        source, threshold, gain = np.array(ranked).T
+        return cls(source.astype(int), threshold, gain, inputs)
 
     def ranking(self) -> np.ndarray:
         """The inputs, the one that matters most first."""

@@ -35,6 +35,15 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
 }
 
 
+def product(a: Tensor, b: Tensor) -> Tensor:
+    """A batch of matrix products.
+
+    On the CPU they go through NumPy, whose BLAS uses AMD processors fully, and which halves the
+    work when `b` is the transpose of `a`.
+    """
+    return torch.from_numpy(a.numpy() @ b.numpy()) if a.is_cpu else torch.bmm(a, b)
+
+
 class Pass:
     """A forward pass that remembers enough to run backwards."""
 
@@ -45,19 +54,19 @@ class Pass:
         self._layers, self._masks, self._hidden = layers, masks, []
         self.inputs = [inputs]  # of each layer
         for depth, (matrix, bias) in enumerate(layers[:-1]):
-            sums = torch.bmm(matrix, self.inputs[-1]).add_(bias)
+            sums = product(matrix, self.inputs[-1]).add_(bias)
             values = activate(sums)
             self._hidden.append((sums, values))
             self.inputs.append(values * masks[depth] if masks else values)
         matrix, bias = layers[-1]
-        self.output = torch.bmm(matrix, self.inputs[-1]).add_(bias)
+        self.output = product(matrix, self.inputs[-1]).add_(bias)
 
     def deltas(self, at_output: Tensor) -> list[Tensor]:
         """Carry a gradient at the output back to every layer's weighted sums."""
         deltas = [at_output]
         for depth in reversed(range(len(self._hidden))):
             matrix = self._layers[depth + 1][0].mT
-            after = matrix * deltas[0] if len(deltas) == 1 else torch.bmm(matrix, deltas[0])
+            after = matrix * deltas[0] if len(deltas) == 1 else product(matrix, deltas[0])
             if self._masks:
                 after *= self._masks[depth]
             deltas.insert(0, self._back(after, *self._hidden[depth]))
@@ -67,7 +76,7 @@ class Pass:
         """The gradient in the weights, summed over rows, as the pieces of (network, weight)."""
         pieces = []
         for delta, inputs in zip(self.deltas(at_output), self.inputs, strict=True):
-            pieces += [torch.bmm(delta, inputs.mT).flatten(1), delta.sum(2)]
+            pieces += [product(delta, inputs.mT).flatten(1), delta.sum(2)]
         return pieces
 
 
@@ -124,7 +133,7 @@ class TorchTrainer:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # decayed weights get that small, and are slow on Intel
         try:
-            with torch.inference_mode():
+            with torch.inference_mode(), np.errstate(all="ignore"):
                 yield
         finally:
             torch.set_flush_denormal(False)

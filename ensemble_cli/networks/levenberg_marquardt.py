@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ensemble_cli.networks import starts
-from ensemble_cli.networks.batched import Pass, Sample, TorchTrainer
+from ensemble_cli.networks.batched import Pass, Sample, TorchTrainer, product
 from ensemble_cli.networks.request import Request
 from ensemble_cli.networks.settings import LevenbergMarquardt
 
@@ -66,15 +66,15 @@ class LevenbergMarquardtTrainer(TorchTrainer):
         """
         length = rows.table.shape[2]
         if length <= self.window:
-            product = self._products(rows, weights, slice(None))
-            return product[:, :-1, :-1], product[:, :-1, -1]
+            both = self._products(rows, weights, slice(None))
+            return both[:, :-1, :-1], both[:, :-1, -1]
         first = self.epoch % (length // self.window) * self.window
-        product = self._products(rows, weights, slice(first, first + self.window))
-        slope = torch.zeros_like(product[:, 0, :-1])
+        both = self._products(rows, weights, slice(first, first + self.window))
+        slope = torch.zeros_like(both[:, 0, :-1])
         for networks, inputs, target, root in rows.chunks(4 * sum(self.shape.hidden) + 4):
             forward = Pass(self.shape, self.shape.split(weights[networks]), inputs)
             slope[networks] += torch.cat(forward.gradient((target - forward.output) * root**2), 1)
-        return product[:, :-1, :-1] * (length / self.window), slope
+        return both[:, :-1, :-1] * (length / self.window), slope
 
     def _products(self, rows: Sample, weights: Tensor, window: slice) -> Tensor:
         """[J r]ᵀ[J r], summed over chunks of rows."""
@@ -92,7 +92,7 @@ class LevenbergMarquardtTrainer(TorchTrainer):
                 start = middle + units
                 jacobian[:, middle:start] = delta
             torch.mul(target - forward.output, root, out=jacobian[:, start:])
-            total[networks] += _times_own_transpose(jacobian)
+            total[networks] += product(jacobian, jacobian.mT)
         return total
 
     def try_step(self, live: Tensor, curvature: Tensor, slope: Tensor) -> Tensor:
@@ -122,11 +122,3 @@ def cholesky(curvature: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor]:
     matrix.diagonal(dim1=1, dim2=2).add_(diagonal)
     factor, status = torch.linalg.cholesky_ex(matrix.mT)  # symmetric, and now in LAPACK's order
     return factor, status != 0
-
-
-def _times_own_transpose(matrices: Tensor) -> Tensor:
-    if not matrices.is_cpu:
-        return torch.bmm(matrices, matrices.mT)
-    array = matrices.numpy()  # NumPy sees the symmetry and does half the work; torch does not
-    with np.errstate(all="ignore"):
-        return torch.from_numpy(array @ array.mT)

@@ -92,7 +92,8 @@ class Subject:
 
     @classmethod
     def of(cls, run: Run) -> "Subject":
-        curves = dict(iter(run.table("curves").groupby("method")))
+        kept = "curves.csv" in run.record["files"]  # committed runs leave it out
+        curves = dict(iter(run.table("curves").groupby("method"))) if kept else {}
         summary = run.table("summary").set_index("method")
         return cls(run, summary, curves, styles(run.record["methods"]))
 

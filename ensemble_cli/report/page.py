@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from ensemble_cli import files
-from ensemble_cli.experiment.store import CONFIG, Run, find_runs
+from ensemble_cli.experiment.store import CONFIG, FIGURES, Run, find_runs
 from ensemble_cli.report import tables
 from ensemble_cli.report.escaping import visible
 from ensemble_cli.report.figures import write_figures
@@ -52,7 +52,7 @@ def _section(scores: tables.Scores) -> dict[str, Any]:
     # As images, the figures cannot clash over their ids or restyle the page.
     figures = [
         (CAPTIONS[path.stem], b64encode(path.read_bytes()).decode())
-        for path in write_figures(run, run.folder / "figures")
+        for path in write_figures(run, run.folder / FIGURES)
         if path.suffix == ".svg"
     ]
     return {

@@ -1,0 +1,157 @@
+"""Measured figures against the published ones, and against the reference's reruns."""
+
+import csv
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.analysis.paired import LEVEL, Estimate
+from ensemble_cli.errors import InputError
+from ensemble_cli.experiment import yaml_text
+from ensemble_cli.experiment.store import Run
+from ensemble_cli.report.formats import Table
+from ensemble_cli.resources import DATA
+
+Row = dict[str, Any]
+Figures = Mapping[str, Mapping[str, Sequence[float]]]
+"""One paper's figures on one data set: by method and quantity, a value for each rerun."""
+
+PAPERS = {"fu": "Fu et al.", "navone": "Navone et al."}
+QUANTITIES = {"mse": "test MSE", "members": "networks kept"}
+FALSE_ALARMS = 0.01
+"""The chance that the check of a sound program fails, over all the figures that it tests."""
+LEAST_SPREAD = {"mse": 0.0, "members": 0.02}
+"""As a share. Sizes move in rare jumps, which a few reruns may not have seen."""
+
+
+def published() -> dict[str, Any]:
+    return yaml_text.parse((DATA / "published.yaml").read_bytes(), "published.yaml")
+
+
+def figures_of(run: Run, reruns: int = 1) -> dict[str, dict[str, list[float]]]:
+    """Each rerun is a consecutive share of the run's repeats."""
+    folds = run.table("folds")
+    rerun = folds["repeat"] * reruns // run.record["protocol"]["repeats"]
+    means = folds.groupby(["method", rerun])[list(QUANTITIES)].mean()
+    return {method: means.loc[method].to_dict("list") for method in run.record["methods"]}
+
+
+def _next_rerun(values: Sequence[float] | np.ndarray, least: float = 0) -> Estimate:
+    """Where one more rerun would fall."""
+    count, spread = len(values), max(float(np.std(values, ddof=1)), least)
+    return Estimate(float(np.mean(values)), spread * np.sqrt(1 + 1 / count), count - 1)
+
+
+def agrees(printed: str, mean: float, reruns: Sequence[float]) -> bool:
+    """Whether a printed figure, with its rounding, could be one more rerun around `mean`."""
+    low, high = _next_rerun(reruns).interval(LEVEL)
+    rounding = 10.0 ** int(Decimal(printed).as_tuple().exponent) / 2
+    return abs(float(printed) - mean) <= (high - low) / 2 + rounding
+
+
+def drift_tests(measured: Figures, reference: Figures, methods: Sequence[str]) -> Iterator[Row]:
+    """A p-value for each figure's logarithm, and for each error over the first method's.
+
+    Most of the spread between reruns comes from the sample and is common to all methods, so the
+    ratios show a small fault in one method that its error alone would hide.
+    """
+    base = methods[0]
+    for method in methods:
+        tests = [(quantity, quantity, 1.0, 1.0) for quantity in QUANTITIES]
+        if method != base:
+            bases = measured[base]["mse"][0], np.array(reference[base]["mse"])
+            tests.append(("mse", f"mse over {base}'s", *bases))  # type: ignore[arg-type]
+        for quantity, name, own_base, reference_base in tests:
+            value = measured[method][quantity][0] / own_base
+            logs = np.log(np.array(reference[method][quantity]) / reference_base)
+            expected = _next_rerun(logs, LEAST_SPREAD[quantity])
+            gap = Estimate(float(np.log(value)) - expected.mean, expected.error, expected.freedom)
+            yield {
+                "method": method, "quantity": quantity, "name": name,
+                "value": value, "expected": np.exp(expected.mean), "p": gap.p_differs(),
+            }  # fmt: skip
+
+
+def judge(
+    paper: str, dataset: str, measured: Figures, reference: Figures, drifted: Sequence[Row] = ()
+) -> Iterator[Row]:
+    """Rows of reproduction.csv.
+
+    The verdict rests on the reference's mean, which is steadier than one run. For a figure that
+    has `drifted`, the reference does not describe this program, so the run itself is judged.
+    """
+    adrift = {(row["method"], row["quantity"]) for row in drifted}
+    for method, printed in published()[paper][dataset].items():
+        for quantity, text in zip(QUANTITIES, printed, strict=True):
+            reruns, value = reference[method][quantity], float(np.mean(measured[method][quantity]))
+            mean = value if (method, quantity) in adrift else float(np.mean(reruns))
+            yield {
+                "paper": paper,
+                "dataset": dataset,
+                "method": method,
+                "quantity": quantity,
+                "published": text,
+                "measured": value,
+                "spread": float(np.std(reruns, ddof=1)),
+                "verdict": "agrees" if agrees(text, mean, reruns) else "differs",
+                "percent": 100 * (mean / float(text) - 1),
+                "reference": float(np.mean(reruns)),
+                "reruns": len(reruns),
+            }
+
+
+def paper_tables(
+    cells: Sequence[Row], claims: Sequence[Row], readings: Sequence[Row]
+) -> list[Table]:
+    """The tables for the rows of reproduction.csv, claims.csv and readings.csv."""
+    tables = []
+    for paper, authors in PAPERS.items():
+        for quantity, title in QUANTITIES.items():
+            if rows := [c for c in cells if (c["paper"], c["quantity"]) == (paper, quantity)]:
+                tables.append(_cell_table(f"{authors}: {title}", rows))
+        for title, rows in (("claims", claims), ("test MSE under other readings", readings)):
+            if own := [row for row in rows if row["paper"] == paper]:
+                headers = [name for name, cell in own[0].items() if name != "paper" and cell]
+                body = [[row[name] for name in headers] for row in own]
+                tables.append(Table(f"{authors}: {title} (from the reference)", headers, body))
+    return tables
+
+
+def _cell_table(title: str, cells: Sequence[Row]) -> Table:
+    this_run = any(cell["measured"] != cell["reference"] for cell in cells)
+    rows = []
+    for cell in cells:
+        measured, reference, spread, percent = (
+            float(cell[name]) for name in ("measured", "reference", "spread", "percent")
+        )
+        digits = (
+            1 if cell["quantity"] == "members" else max(0, 2 - int(np.floor(np.log10(reference))))
+        )
+        verdict = "agrees" if cell["verdict"] == "agrees" else f"differs {percent:+.0f}%"
+        rows.append([
+            cell["dataset"], cell["method"], cell["published"],
+            *[f"{measured:.{digits}f}"] * this_run,
+            f"{reference:.{digits}f} ± {spread:.{digits}f}", verdict,
+        ])  # fmt: skip
+    headers = ["data", "method", "paper", *["this run"] * this_run, "reference", "verdict"]
+    note = f"reference: mean ± standard deviation of {cells[0]['reruns']} reruns of the protocol"
+    return Table(title, headers, rows, [note], keys=2)
+
+
+def stored_tables(root: Path) -> list[Table]:
+    """The tables of the shallowest reproduction below `root`, if there is one."""
+    found = sorted(root.rglob("reproduction.csv"), key=lambda path: (len(path.parts), path))
+    if not found:
+        return []
+
+    def rows(name: str) -> list[Row]:
+        with found[0].with_name(name).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    try:
+        return paper_tables(rows("reproduction.csv"), rows("claims.csv"), rows("readings.csv"))
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{found[0]} is damaged. Run `ensemble reproduce` again.") from None
