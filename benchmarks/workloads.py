@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ensemble_cli.datasets.generated import GENERATED
+from ensemble_cli.datasets.generated import GENERATED, friedman1
 from ensemble_cli.datasets.rows import Groups, Rows
 from ensemble_cli.model.network import Network
 from ensemble_cli.model.preprocessing import Preprocessing
@@ -51,3 +52,13 @@ def friedman_problem(
     learnt = Preprocessing.learn(data.columns, x, y, scaling, target_scaling or scaling)
     scaled = Rows(learnt.encode(x), learnt.encode_target(y), Groups(np.arange(rows)))
     return Problem(scaled, learnt.encode(data.inputs[rows:]), data.target[rows:], learnt)
+
+
+def write_friedman(folder: Path, rows: int, inputs: int) -> Path:
+    """A CSV file with the target `y`. With under five inputs, the target has no more terms."""
+    rng = np.random.default_rng(0)
+    x = rng.random((rows, inputs))
+    y = friedman1(np.pad(x, ((0, 0), (0, 5)))) + rng.standard_normal(rows)
+    path, names = folder / f"friedman-{rows}-{inputs}.csv", [f"x{n}" for n in range(inputs)]
+    np.savetxt(path, np.c_[x, y], "%.6f", ",", header=",".join([*names, "y"]), comments="")
+    return path

@@ -13,7 +13,7 @@ training:  # the defaults of MATLAB's toolbox in 2004
   decrease: 0.1
   increase: 10
   precision: double
-  curvature_rows: null
+  curvature_rows: null  # every epoch uses every row
 members: 20
 validation: 0.2
 methods: [single, bagging, boosting, clustering, top-k, random-k]

@@ -63,7 +63,8 @@ def make_reference(work: Path, out: Path) -> None:
     """`work` keeps the whole runs, so that a stopped job goes on where it was."""
     configs = dict(_configs())
     runs = run_configs(list(configs.values()), work, Workers(device="cpu"), Watcher())
-    figures, cells, claims, readings = {}, [], [], []
+    cells: list[Row] = []
+    figures, claims, readings = {}, [], []
     for (paper, dataset, reading), run in zip(configs, runs, strict=True):
         readings.append(_reading(paper, dataset, reading, run))
         if reading != BUILT:

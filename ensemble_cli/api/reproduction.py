@@ -73,7 +73,8 @@ def reproduce_papers(
         for (p, name), both in figures.items()
     }
     checked = sum(map(len, tests.values()))
-    cells, drifted = [], []
+    cells: list[Row] = []
+    drifted = []
     for pair, both in figures.items():
         adrift = [test for test in tests[pair] if not test["p"] >= FALSE_ALARMS / checked]
         cells += verdicts.judge(*pair, *both, adrift)

@@ -1,5 +1,7 @@
 """The `ensemble` program. Commands import what they need when they run, so that it starts fast."""
 
+import atexit
+import gc
 import os
 import sys
 from concurrent.futures import BrokenExecutor
@@ -10,6 +12,7 @@ import typer
 from ensemble_cli import __version__
 from ensemble_cli.cli import experiment_commands, model_commands
 from ensemble_cli.errors import InputError
+from ensemble_cli.process import ONE_THREAD, collect_rarely
 
 app = typer.Typer(
     help="Ensembles of small neural networks for regression: compare, reproduce, deploy.",
@@ -42,9 +45,10 @@ def _options(
 
 
 def main() -> None:
-    # Work runs on one thread in each process, so the libraries need not start any more.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
+    for name, value in ONE_THREAD.items():
+        os.environ.setdefault(name, value)
+    collect_rarely()
+    atexit.register(gc.freeze)  # with torch loaded, a last collection takes a third of a second
     try:
         app()
     except InputError as error:

@@ -1,9 +1,8 @@
 """Running units: in this process, in worker processes, or on a Dask cluster."""
 
+import gc
 import os
-import signal
-import threading
-import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ensemble_cli.experiment.devices import check_cuda
 from ensemble_cli.experiment.provenance import ALL_CODE, code_version
 from ensemble_cli.experiment.source import Source
 from ensemble_cli.experiment.unit import Done, Unit, execute
+from ensemble_cli.process import ONE_THREAD, interrupts_held, serve
 
 CONNECT_SECONDS = 10
 
@@ -78,27 +78,28 @@ def _completed(
 def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done], None]) -> None:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),), env=one_thread)
+    pool = ProcessPoolExecutor(count, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD)
+
+    def submit(job: Job) -> Future[Done]:
+        unit = job.unit()
+        with interrupts_held():  # the first call starts the workers, which inherit this
+            return pool.submit(_execute_in_worker, job.source, unit)
+
     try:
-        for result in _completed(
-            jobs, lambda job: pool.submit(execute, job.source, job.unit()), 2 * count
-        ):
-            deliver(*result)
+        with warnings.catch_warnings():
+            # loky replaces a worker whose memory has grown, as it does on a large table.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            for result in _completed(jobs, submit, 2 * count):
+                deliver(*result)
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it even if it is killed outright."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+def _execute_in_worker(source: Source, unit: Unit) -> Done:
+    done = execute(source, unit)
+    if not gc.get_freeze_count():
+        gc.freeze()  # loky collects every second, and would search all of torch each time
+    return done
 
 
 def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Done], None]) -> None:

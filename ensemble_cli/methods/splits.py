@@ -3,7 +3,7 @@
 The trees only place ramps. They make no prediction and are no part of any model.
 """
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ class Splits:
         sample = rng.permutation(len(target))[: max(MIN_ROWS, MAX_CELLS // inputs.shape[1])]
         inputs, residuals = inputs[sample], target[sample].astype(float)
         leaf = int(np.clip(len(sample) // 30, 2, 10))
-        gains: Counter[tuple[int, float]] = Counter()
+        gains: dict[tuple[int, float], float] = defaultdict(float)
         for _ in range(ROUNDS):
             learner = DecisionTreeRegressor(
                 max_leaf_nodes=LEAVES, min_samples_leaf=leaf, random_state=0
@@ -43,8 +43,8 @@ class Splits:
             gain = squares - squares[tree.children_left] - squares[tree.children_right]
             for node in np.flatnonzero(tree.children_left >= 0):
                 gains[tree.feature[node], tree.threshold[node]] += max(gain[node], 1e-12)
-        ranked = [(*split, gain) for split, gain in gains.most_common()] or [(0, 0.0, 1.0)]
-        source, threshold, gain = np.array(ranked).T
+        ranked = sorted(((gain, *split) for split, gain in gains.items()), reverse=True)
+        gain, source, threshold = np.array(ranked or [(1, 0, 0)], float).T
         return cls(source.astype(int), threshold, gain, inputs)
 
     def ranking(self) -> np.ndarray:

@@ -28,21 +28,24 @@ def train_network(
     """Update `weights` and `velocity` (weight,) once for each slot in `order`.
 
     `patterns` is (slot, input + target + real), where real is 0 for padding. `activity` is room
-    for the hidden units' values. A unit computes 1 - gain + gain·tanh(gain·z): that is tanh at
+    for the hidden units' sums and values. A unit computes 1 - gain + gain·tanh(gain·z): that is tanh at
     gain 1, and the logistic function at gain 0.5.
+
+    While a weight is at hand for its update, it also goes into the next pattern's weighted sum.
+    That saves a pass over the weights, and so only the first pattern's sums have their own loop.
     """
     biases = hidden * inputs
     outgoing = biases + hidden
     last = outgoing + hidden
     floor = ONE - gain
-    for step in range(len(order)):
-        pattern = patterns[order[step]]
+    for unit in range(hidden):
+        z = weights[biases + unit]
+        for i in range(inputs):
+            z = z + weights[unit * inputs + i] * patterns[order[0], i]
+        activity[unit] = z
 
-        for unit in range(hidden):
-            z = weights[biases + unit]
-            for i in range(inputs):
-                z = z + weights[unit * inputs + i] * pattern[i]
-            activity[unit] = z
+    for step in range(len(order)):
+        pattern, following = patterns[order[step]], patterns[order[min(step + 1, len(order) - 1)]]
         output = weights[last]
         for unit in range(hidden):
             z = min(max(gain * activity[unit], -LIMIT), LIMIT)
@@ -58,13 +61,15 @@ def train_network(
         for unit in range(hidden):
             value = activity[unit]
             delta = push * weights[outgoing + unit] * (ONE - value) * (value + gain - floor)
+            k = biases + unit
+            velocity[k] = change = keep * velocity[k] + delta
+            weights[k] = z = weights[k] + real * change
             for i in range(inputs):
                 k = unit * inputs + i
                 velocity[k] = change = keep * velocity[k] + delta * pattern[i]
-                weights[k] = weights[k] + real * change
-            k = biases + unit
-            velocity[k] = change = keep * velocity[k] + delta
-            weights[k] = weights[k] + real * change
+                weights[k] = weight = weights[k] + real * change
+                z = z + weight * following[i]
+            activity[unit] = z
             k = outgoing + unit
             velocity[k] = change = keep * velocity[k] + push * value
             weights[k] = weights[k] + real * change

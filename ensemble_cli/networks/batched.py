@@ -21,18 +21,25 @@ Layers = list[tuple[Tensor, Tensor]]
 CHUNK_CELLS = {"cpu": 1 << 19, "cuda": 1 << 28}
 """Cells worked on at once: about a core's cache, or enough to fill a GPU."""
 
+
+def _tanh(z: Tensor) -> Tensor:
+    """In place. On AMD processors NumPy's is ten times as fast as torch's."""
+    return torch.from_numpy(np.tanh(array := z.numpy(), out=array)) if z.is_cpu else z.tanh_()
+
+
 # Each activation, and the map from (gradient after it, its input, its output) to that before it.
-# tanh goes through the sigmoid because on AMD processors torch's own is nine times slower.
 ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
-    "tanh": (
-        lambda z: z.add_(z).sigmoid_().mul_(2).sub_(1),
-        lambda g, z, a: aten.tanh_backward.default(g, a),
-    ),
+    "tanh": (_tanh, lambda g, z, a: aten.tanh_backward.default(g, a)),
     "logistic": (torch.sigmoid_, lambda g, z, a: aten.sigmoid_backward.default(g, a)),
     "relu": (torch.relu_, lambda g, z, a: aten.threshold_backward.default(g, a, 0)),
     "silu": (torch.nn.functional.silu, lambda g, z, a: aten.silu_backward.default(g, z)),
     "elu": (torch.nn.functional.elu_, lambda g, z, a: aten.elu_backward.default(g, 1, 1, 1, 1, a)),
 }
+
+
+def whole_vectors(rows: int) -> int:
+    """Round up, so that every line of a table is aligned and has no slow scalar tail."""
+    return -(-rows // 32) * 32
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
@@ -87,17 +94,22 @@ class Sample:
     table: Tensor  # (network, input + target + root, row); root is √(the row's weight)
 
     def __getitem__(self, networks: Tensor) -> "Sample":
-        return Sample(self.table[networks])
+        return Sample(self.table.index_select(0, networks))
 
-    def chunks(
-        self, cells_per_row: int, rows: slice = slice(None)
-    ) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
+    @property
+    def length(self) -> int:
+        return self.table.shape[2]
+
+    def part(self, first: int, count: int) -> "Sample":
+        return Sample(self.table[..., first : first + count])
+
+    def chunks(self, cells_per_row: int) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
         """Yield (which networks, inputs, target, root) in pieces of a cache-friendly size."""
-        table = self.table[..., rows]
+        table = self.table
         count, _, length = table.shape
         budget = max(1024, CHUNK_CELLS[table.device.type] // cells_per_row)
-        pieces = -(-length // (2 * budget))
-        step, width = -(-length // pieces), max(1, budget // length)
+        pieces = -(-length // budget)
+        step, width = whole_vectors(-(-length // pieces)), max(1, budget // length)
         for first in range(0, count, width):
             networks = slice(first, first + width)
             for start in range(0, length, step):
@@ -106,10 +118,10 @@ class Sample:
 
     def errors(self, shape: Shape, weights: Tensor) -> Tensor:
         """Each network's weighted sum of squared errors."""
-        total = weights.new_zeros(len(weights), dtype=torch.float64)
+        total = weights.new_zeros(len(weights))
         for networks, inputs, target, root in self.chunks(2 * sum(shape.hidden) + 2):
             output = Pass(shape, shape.split(weights[networks]), inputs).output
-            total[networks] += output.sub_(target).mul_(root).square_().sum((1, 2))
+            total[networks].add_(output.sub_(target).mul_(root).square_().sum((1, 2)))
         return total
 
 
@@ -154,10 +166,12 @@ class TorchTrainer:
         return self.tensor(pad(rows, np.int32) + self._starts[:, None].astype(np.int32))
 
     def sample(self, rows: Sequence[np.ndarray], weights: Sequence[np.ndarray]) -> Sample:
-        index = self.index(rows)
-        table = self.table.new_empty(len(index), self.table.shape[1] + 1, index.shape[1])
-        table[:, :-1] = self.table[index].mT
-        table[:, -1] = self.tensor(pad(weights, np.float32)).sqrt()
+        count, length = (index := self.index(rows)).shape
+        table = self.table.new_zeros(count, self.table.shape[1] + 1, whole_vectors(length))
+        table[:, :-1, :length] = (
+            self.table.index_select(0, index.view(-1)).view(count, length, -1).mT
+        )
+        table[:, -1, :length] = self.tensor(pad(weights, np.float32)).sqrt()
         return Sample(table)
 
     @cached_property

@@ -29,28 +29,33 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
     def __init__(self, requests: Sequence[Request], device: str) -> None:
         super().__init__(requests, device)
         groups = decay_groups(self.shape)
-        self.groups = self.tensor(np.eye(groups.max() + 1)[groups]).double()  # (weight, group)
-        # Rows that a bootstrap repeats bring no new evidence.
+        self.groups = self.tensor(np.eye(groups.max() + 1)[groups])  # (weight, group)
         self.distinct = self.tensor(np.array([np.count_nonzero(r.counts) for r in requests]))
         self.prior = cast(Bayesian, self.settings).prior
+        self.decays = torch.zeros_like(self.flat)
 
-    def adapt(self, live: Tensor, curvature: Tensor) -> None:
+    def decay(self, live: Tensor, curvature: Tensor, error: Tensor) -> Tensor:
+        # Rows that a bootstrap repeats bring no new evidence, so each counts once.
+        rows = self.distinct[live]
         if self.epoch < WARM_UP:
-            self.decay[live] = (self.prior * self.error[live] / self.distinct[live])[:, None]
+            self.decays[live] = (self.prior * error / rows)[:, None]
         elif self.epoch % INTERVAL == 0:
-            self.estimate_decay(live, curvature)
+            self.decays[live] = self.estimate(live, curvature, error, rows)
+        return self.decays[live]
 
-    def estimate_decay(self, live: Tensor, curvature: Tensor) -> None:
-        decay = self.decay[live]
-        factor, failed = cholesky(curvature, decay)
-        identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
+    def estimate(self, live: Tensor, curvature: Tensor, error: Tensor, rows: Tensor) -> Tensor:
+        decay = self.decays[live]
+        # JᵀJ is known only to rounding, so no decay below that can be told from none.
+        rounding = curvature.diagonal(dim1=1, dim2=2) * (8 * torch.finfo(self.dtype).eps)
+        factor, failed = cholesky(curvature, decay + rounding)
+        identity = torch.eye(self.shape.size, dtype=self.dtype, device=self.device)
         variances = torch.linalg.solve_triangular(factor, identity, upper=False).square_().sum(1)
-        determined = (1 - decay * variances).clamp(1e-6, 1)
-        noise = self.error[live] / (self.distinct[live] - determined.sum(1)).clamp(min=1)
-        squares = self.flat[live].double().square() @ self.groups
+        determined = (1 - (decay + rounding) * variances).clamp(1e-6, 1)
+        noise = error / (rows - determined.sum(1)).clamp(min=1)
+        squares = self.flat[live].square() @ self.groups
         precision = (determined @ self.groups / (squares + 1e-20)).clamp(min=self.prior / 10)
         estimate = (noise[:, None] * precision).clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
-        self.decay[live] = torch.where(failed[:, None], decay, estimate)
+        return torch.where(failed[:, None], decay, estimate)
 
     def advance(self, epochs: int, running: np.ndarray) -> None:
         for _ in range(epochs):

@@ -3,6 +3,9 @@
 An epoch solves (JᵀJ + D + μI) step = Jᵀr - Dw, where r are the residuals, J their Jacobian and D
 a diagonal weight decay (zero, except in the Bayesian trainer). A step that lowers the objective is
 taken and μ falls; otherwise μ rises and the step is tried again.
+
+On a table with many rows for each weight, JᵀJ comes from a window of the rows, another each epoch.
+Jᵀr and the objective are always exact, so training ends at a true minimum.
 """
 
 from collections.abc import Sequence
@@ -13,12 +16,12 @@ import torch
 from torch import Tensor
 
 from ensemble_cli.networks import starts
-from ensemble_cli.networks.batched import Pass, Sample, TorchTrainer, product
+from ensemble_cli.networks.batched import Pass, Sample, TorchTrainer, product, whole_vectors
 from ensemble_cli.networks.request import Request
 from ensemble_cli.networks.settings import LevenbergMarquardt
 
 MIN_DAMPING, MAX_DAMPING = 1e-20, 1e10
-STARTS = {"small": starts.small, "nguyen-widrow": starts.nguyen_widrow}
+STARTS = {"small": starts.spread, "nguyen-widrow": starts.nguyen_widrow}
 
 
 class LevenbergMarquardtTrainer(TorchTrainer):
@@ -28,14 +31,13 @@ class LevenbergMarquardtTrainer(TorchTrainer):
         super().__init__(requests, device, dtype)
         # A bootstrap's distinct rows, weighted by their counts, are a third fewer than its draws.
         rows = [np.flatnonzero(request.counts) for request in requests]
-        self.window = (settings.curvature_rows or 1 << 40) * self.shape.size
-        if max(map(len, rows)) > self.window:
+        length = max(map(len, rows))
+        self.window = whole_vectors((settings.curvature_rows or length) * self.shape.size)
+        if self.window < length:
             rows = [r.seed.rng("rows").permutation(x) for r, x in zip(requests, rows, strict=True)]
         self.rows = self.sample(rows, [r.counts[x] for r, x in zip(requests, rows, strict=True)])
         self.flat = self.tensor(np.stack([STARTS[settings.start](r) for r in requests]))
-        self.error = self.rows.errors(self.shape, self.flat)  # (network,)
-        self.damping = torch.full_like(self.error, settings.damping)  # (network,)
-        self.decay = torch.zeros_like(self.flat, dtype=torch.float64)  # (network, weight)
+        self.damping = self.tensor(np.full(len(requests), settings.damping)).double()
         self.epoch = 0
 
     @staticmethod
@@ -46,41 +48,57 @@ class LevenbergMarquardtTrainer(TorchTrainer):
     def advance(self, epochs: int, running: np.ndarray) -> None:
         for _ in range(epochs):
             live = (self.tensor(running) & (self.damping <= MAX_DAMPING)).nonzero()[:, 0]
-            if not len(live):
-                return
-            curvature, slope = self.normal_equations(self._rows_of(live), self.flat[live])
-            self.adapt(live, curvature)
-            while len(live):
-                retry = self.try_step(live, curvature, slope).nonzero()[:, 0]
-                live, curvature, slope = live[retry], curvature[retry], slope[retry]
+            if len(live):
+                self.step(live, self.rows if len(live) == len(running) else self.rows[live])
             self.epoch += 1
 
-    def adapt(self, live: Tensor, curvature: Tensor) -> None:
-        """A chance to change the weight decay before a step."""
+    def decay(self, live: Tensor, curvature: Tensor, error: Tensor) -> Tensor | None:
+        """D for the `live` networks, (network, weight)."""
+        return None
 
-    def normal_equations(self, rows: Sample, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """JᵀJ (network, weight, weight) and Jᵀr (network, weight), in double precision.
+    def step(self, live: Tensor, rows: Sample) -> None:
+        weights, damping = self.flat[live], self.damping[live]
+        curvature, slope, error = self.normal_equations(rows, weights)
+        if (decay := self.decay(live, curvature, error)) is not None:
+            curvature.diagonal(dim1=1, dim2=2).add_(decay)
+            slope, error = slope - decay * weights, error + (decay * weights**2).sum(1)
+        while True:
+            trial = weights + solve(curvature, damping[:, None], slope).to(self.dtype)
+            after = rows.errors(self.shape, trial)
+            better = (after if decay is None else after + (decay * trial**2).sum(1)) < error
+            lower = (damping * self.settings.decrease).clamp(min=MIN_DAMPING)
+            self.damping[live] = damping = lower.where(better, damping * self.settings.increase)
+            self.flat[live] = trial.where(better[:, None], weights)
+            again = (~better & (damping <= MAX_DAMPING)).nonzero()[:, 0]
+            if not len(again):
+                return
+            if len(again) < len(live):
+                rows, decay = rows[again], None if decay is None else decay[again]
+                live, weights, damping, curvature, slope, error = (
+                    each.index_select(0, again)
+                    for each in (live, weights, damping, curvature, slope, error)
+                )
 
-        On long tables JᵀJ comes from a window of the rows, another each epoch. Jᵀr is always
-        exact, so training ends at the same minima.
-        """
-        length = rows.table.shape[2]
-        if length <= self.window:
-            both = self._products(rows, weights, slice(None))
-            return both[:, :-1, :-1], both[:, :-1, -1]
-        first = self.epoch % (length // self.window) * self.window
-        both = self._products(rows, weights, slice(first, first + self.window))
-        slope = torch.zeros_like(both[:, 0, :-1])
+    def normal_equations(self, rows: Sample, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """JᵀJ (network, weight, weight), Jᵀr (network, weight) and rᵀr (network,)."""
+        if rows.length <= self.window:
+            both = self._products(rows, weights)
+            return both[:, :-1, :-1], both[:, :-1, -1], both[:, -1, -1]
+        first = self.epoch % (rows.length // self.window) * self.window
+        both = self._products(rows.part(first, self.window), weights)
+        slope, error = torch.zeros_like(both[:, 0, :-1]), torch.zeros_like(both[:, 0, 0])
         for networks, inputs, target, root in rows.chunks(4 * sum(self.shape.hidden) + 4):
             forward = Pass(self.shape, self.shape.split(weights[networks]), inputs)
-            slope[networks] += torch.cat(forward.gradient((target - forward.output) * root**2), 1)
-        return both[:, :-1, :-1] * (length / self.window), slope
+            residuals = (target - forward.output).mul_(root)
+            slope[networks] += torch.cat(forward.gradient(residuals * root), 1)
+            error[networks] += residuals.square_().sum((1, 2))
+        return both[:, :-1, :-1] * (rows.length / self.window), slope, error
 
-    def _products(self, rows: Sample, weights: Tensor, window: slice) -> Tensor:
+    def _products(self, rows: Sample, weights: Tensor) -> Tensor:
         """[J r]ᵀ[J r], summed over chunks of rows."""
         size = self.shape.size + 1
-        total = weights.new_zeros(len(weights), size, size, dtype=torch.float64)
-        for networks, inputs, target, root in rows.chunks(size, window):
+        total = weights.new_zeros(len(weights), size, size)
+        for networks, inputs, target, root in rows.chunks(size):
             forward = Pass(self.shape, self.shape.split(weights[networks]), inputs)
             jacobian = inputs.new_empty(len(inputs), size, inputs.shape[2])
             start = 0
@@ -92,33 +110,22 @@ class LevenbergMarquardtTrainer(TorchTrainer):
                 start = middle + units
                 jacobian[:, middle:start] = delta
             torch.mul(target - forward.output, root, out=jacobian[:, start:])
-            total[networks] += product(jacobian, jacobian.mT)
+            total[networks].add_(product(jacobian, jacobian.mT))
         return total
-
-    def try_step(self, live: Tensor, curvature: Tensor, slope: Tensor) -> Tensor:
-        """Take each live network's step if it helps. Return who should try again."""
-        weights, decay, damping = self.flat[live], self.decay[live], self.damping[live]
-        factor, failed = cholesky(curvature, decay + damping[:, None])
-        half = torch.linalg.solve_triangular(
-            factor, (slope - decay * weights)[..., None], upper=False
-        )
-        step = torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0]
-        trial = weights + step.to(self.dtype)
-        error, before = self._rows_of(live).errors(self.shape, trial), self.error[live]
-        better = ~failed & (error + (decay * (trial**2 - weights**2)).sum(1) < before)
-        self.flat[live] = torch.where(better[:, None], trial, weights)
-        self.error[live] = torch.where(better, error, before)
-        lower = (damping * self.settings.decrease).clamp(min=MIN_DAMPING)
-        self.damping[live] = damping = torch.where(better, lower, damping * self.settings.increase)
-        return ~better & (damping <= MAX_DAMPING)
-
-    def _rows_of(self, live: Tensor) -> Sample:
-        return self.rows if len(live) == len(self.flat) else self.rows[live]
 
 
 def cholesky(curvature: Tensor, diagonal: Tensor) -> tuple[Tensor, Tensor]:
     """The lower factor of curvature + diag(diagonal), and for whom there is none."""
-    matrix = curvature.clone()
+    matrix = curvature.clone(memory_format=torch.contiguous_format).mT  # LAPACK's order
     matrix.diagonal(dim1=1, dim2=2).add_(diagonal)
-    factor, status = torch.linalg.cholesky_ex(matrix.mT)  # symmetric, and now in LAPACK's order
-    return factor, status != 0
+    status = matrix.new_empty(len(matrix), dtype=torch.int32)
+    torch.linalg.cholesky_ex(matrix, out=(matrix, status))
+    return matrix, status != 0
+
+
+def solve(curvature: Tensor, damping: Tensor, slope: Tensor) -> Tensor:
+    """The damped step, or NaN, which no comparison accepts, if rounding left no solution."""
+    factor, failed = cholesky(curvature, damping)
+    half = torch.linalg.solve_triangular(factor, slope[..., None], upper=False)
+    step = torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0]
+    return step.masked_fill_(failed[:, None], torch.nan)

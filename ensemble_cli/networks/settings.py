@@ -57,11 +57,11 @@ class LevenbergMarquardt(Training):
     trainer: Literal["levenberg-marquardt"] = "levenberg-marquardt"
     epochs: Epochs = 40
     start: Literal["small", "nguyen-widrow"] = "small"
-    damping: Positive = 1.0
-    decrease: Share = 0.3
+    damping: Positive = 3.0
+    decrease: Share = 0.5
     increase: Annotated[Real, Field(ge=1.1)] = 4.0
     precision: Literal["single", "double"] = "single"
-    curvature_rows: Count | None = 32
+    curvature_rows: Count | None = 8  # for each weight
 
     code = "levenberg_marquardt:LevenbergMarquardtTrainer"
     max_weights: ClassVar[int] = 5000
@@ -83,6 +83,7 @@ class Bayesian(LevenbergMarquardt):
 
     trainer: Literal["bayesian"] = "bayesian"  # type: ignore[assignment]
     epochs: Epochs = 60
+    decrease: Share = 0.3
     prior: Positive = 3.0
 
     code = "bayesian:BayesianTrainer"

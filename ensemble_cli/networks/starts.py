@@ -19,6 +19,14 @@ def small(request: Request, member: int = 0) -> np.ndarray:
     return weights
 
 
+def spread(request: Request) -> np.ndarray:
+    """As `small`, with wider biases, so that tanh units bend in different places from the start."""
+    weights = small(request)
+    for _, bias in request.kind.shape.split(weights)[:-1]:
+        bias *= 3
+    return weights
+
+
 def nguyen_widrow(request: Request) -> np.ndarray:
     """Spread the hidden units' active regions over the range of their inputs, as MATLAB does."""
     weights = 2 * uniform(request)

@@ -23,6 +23,9 @@ def trainer_class(training: Training) -> type[Trainer]:
 
 def train(requests: Sequence[Request], device: str = "cpu") -> list[Network | None]:
     """Each request's network with its weights at every checkpoint, or None if it diverged."""
+    # glibc hands freed memory back to the system, to fault it in again at the next step, until it
+    # has seen a block as large as this freed.
+    np.empty(30 << 20, np.uint8)
     trained: dict[Request, Network | None] = {}
     for batch in batches(requests, device):
         with trainer_class(batch[0].kind.training).environment():

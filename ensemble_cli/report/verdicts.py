@@ -112,8 +112,8 @@ def paper_tables(
         for quantity, title in QUANTITIES.items():
             if rows := [c for c in cells if (c["paper"], c["quantity"]) == (paper, quantity)]:
                 tables.append(_cell_table(f"{authors}: {title}", rows))
-        for title, rows in (("claims", claims), ("test MSE under other readings", readings)):
-            if own := [row for row in rows if row["paper"] == paper]:
+        for title, found in (("claims", claims), ("test MSE under other readings", readings)):
+            if own := [row for row in found if row["paper"] == paper]:
                 headers = [name for name, cell in own[0].items() if name != "paper" and cell]
                 body = [[row[name] for name in headers] for row in own]
                 tables.append(Table(f"{authors}: {title} (from the reference)", headers, body))

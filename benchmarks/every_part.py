@@ -1,0 +1,108 @@
+"""Every trainer and method, and the estimator, on small and large inputs. One core."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+from measuring import ENSEMBLE, Line, fastest, process
+from workloads import friedman_problem, write_friedman
+
+from ensemble_cli import EnsembleRegressor
+from ensemble_cli.methods.controls import Control
+from ensemble_cli.methods.kmeans import cluster_for_every_k
+from ensemble_cli.methods.method import Builder, Selector, build_together
+from ensemble_cli.methods.registry import METHODS
+from ensemble_cli.networks.pool import Pool
+from ensemble_cli.networks.settings import TRAINERS, Adam, Architecture, LevenbergMarquardt
+from ensemble_cli.networks.task import Recipe, Task
+from ensemble_cli.networks.training import train
+from ensemble_cli.seeds import Seed
+
+
+def trainers(folder: Path) -> Iterator[Line]:
+    """The ratio is how much less a weight-row costs than on the smallest table."""
+    for name, settings in TRAINERS.items():
+        costs = []
+        for rows, inputs, members in ((300, 5, 500), (3000, 200, 5), (300_000, 20, 5)):
+            epochs = max(5, 600_000 // rows) if name == "backprop" else 10
+            requests = friedman_problem(rows, inputs).requests(
+                Architecture(**settings.network), settings(epochs=epochs), members
+            )
+            seconds = fastest(partial(train, requests), 2 if rows == 300 else 1)[0]
+            costs.append(seconds / (epochs * rows * members * requests[0].kind.shape.size) * 1e9)
+            measured = f"{seconds:.2f} s for {epochs} epochs; {costs[-1]:.2f} ns a weight and row"
+            yield Line(
+                f"{name}, {rows:,} × {inputs}, {members} members", measured, costs[0] / costs[-1]
+            )
+
+
+def selectors(folder: Path) -> Iterator[Line]:
+    for rows, members in ((300, 500), (100_000, 20)):
+        recipe = Recipe(((Architecture(), LevenbergMarquardt(), members),))
+        task = Task(friedman_problem(rows, 5).rows, recipe, Seed((0,)))
+        training, trained = fastest(partial(train, task.pool_requests), 1)
+        pool, times = Pool(task, task.pool_requests, trained), {}
+        times["validation"] = fastest(lambda pool=pool: pool.best, 1)[0]
+        for name, method in METHODS.items():
+            if issubclass(method, Selector):
+                selector = method(size=5) if issubclass(method, Control) else method()
+                times[name] = fastest(partial(selector.select, pool), 2)[0]
+        slowest = sorted(times, key=times.__getitem__, reverse=True)[:4]
+        measured = (
+            ", ".join(f"{name} {times[name]:.2f}" for name in slowest) + f" of {training:.1f} s"
+        )
+        what = f"all selectors over training, {rows:,} rows, {members} members"
+        yield Line(what, measured, sum(times.values()) / training, 0.2, True)
+
+
+def clustering(folder: Path) -> Iterator[Line]:
+    seconds = []
+    for rows in (300, 300_000):
+        points = np.random.default_rng(0).normal(size=(20, rows))
+        work = partial(cluster_for_every_k, points @ points.T, 20, np.random.default_rng(0))
+        seconds.append(fastest(work, 20)[0])
+    measured = f"{seconds[1] * 1e3:.2f} and {seconds[0] * 1e3:.2f} ms"
+    yield Line(
+        "k-means from its matrix, 300,000 over 300 rows",
+        measured,
+        seconds[1] / seconds[0],
+        1.5,
+        True,
+    )
+
+
+def builders(folder: Path) -> Iterator[Line]:
+    """Five folds in lockstep, against training as many networks at once."""
+    rows = friedman_problem(1000, 10).rows
+    for name, training in (
+        ("boosting", LevenbergMarquardt()),
+        ("negative-correlation", Adam(epochs=20)),
+    ):
+        recipe = Recipe(((Architecture(**training.network), training, 20),))
+        tasks, builder = [Task(rows, recipe, Seed((fold,))) for fold in range(5)], METHODS[name]()
+        assert isinstance(builder, Builder)
+        ours = fastest(partial(build_together, builder, tasks), 1)[0]
+        pool = fastest(partial(train, [r for task in tasks for r in task.pool_requests]), 1)[0]
+        yield Line(f"{name} over a plain pool", f"{ours:.2f} and {pool:.2f} s", ours / pool)
+
+
+def estimator(folder: Path) -> Iterator[Line]:
+    """`auto` through the estimator and `predict`. The ratio is seconds for a thousand rows."""
+    for rows, inputs in ((300, 2), (3000, 200), (300_000, 20)):
+        table = write_friedman(folder, rows, inputs)
+        cells, start = np.loadtxt(table, delimiter=",", skiprows=1), perf_counter()
+        model = EnsembleRegressor().fit(cells[:, :-1], cells[:, -1])
+        fitting = perf_counter() - start
+        model.save(folder / "model")
+        predicting = fastest(partial(model.predict, cells[:, :-1]), 1)[0]
+        command = process(ENSEMBLE, "predict", folder / "model", table, "--out", folder / "out")
+        measured = (
+            f"fit {fitting:.1f} s, predict {predicting:.3f} s, "
+            f"`predict` {command.seconds:.1f} s in {command.megabytes:.0f} MB"
+        )
+        yield Line(f"auto, {rows:,} × {inputs}", measured, 1000 * fitting / rows)
+
+
+BENCHMARKS = (trainers, selectors, clustering, builders, estimator)

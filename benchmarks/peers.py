@@ -1,0 +1,155 @@
+"""Other programs doing the same work. Each raises ImportError or FileNotFoundError if missing."""
+
+import ctypes
+import ctypes.util
+import io
+import logging
+import subprocess
+import warnings
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from workloads import Problem
+
+Work = Callable[[], Any]
+
+
+def fann_backprop(problem: Problem, hidden: int, epochs: int) -> Work:
+    """FANN's incremental training of one network (Debian: libfann-dev)."""
+    if not (library := ctypes.util.find_library("floatfann")):
+        raise FileNotFoundError("libfann")
+    fann, pointer, real = ctypes.CDLL(library), ctypes.c_void_p, ctypes.c_float
+    fann.fann_create_standard_array.restype = fann.fann_read_train_from_file.restype = pointer
+    inputs, target = problem.rows.inputs, problem.rows.target
+    network = pointer(
+        fann.fann_create_standard_array(3, (ctypes.c_uint * 3)(inputs.shape[1], hidden, 1))
+    )
+    with TemporaryDirectory() as folder:
+        path, header = Path(folder, "train"), f"{len(target)} {inputs.shape[1]} 1"
+        np.savetxt(path, np.c_[inputs, target], "%.8f", header=header, comments="")
+        data = pointer(fann.fann_read_train_from_file(bytes(path)))
+    incremental, linear, sigmoid = 0, 0, 3
+    fann.fann_set_training_algorithm(network, incremental)
+    fann.fann_set_train_error_function(network, linear)
+    fann.fann_set_activation_function_hidden(network, sigmoid)
+    fann.fann_set_activation_function_output(network, linear)
+    fann.fann_set_activation_steepness_output(network, real(1))
+    fann.fann_set_learning_rate(network, real(0.1))
+    fann.fann_set_learning_momentum(network, real(0.2))
+
+    def work() -> None:
+        fann.fann_randomize_weights(network, real(-0.5), real(0.5))
+        fann.fann_train_on_data(network, data, epochs, 0, real(0))
+
+    return work
+
+
+def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int) -> Work:
+    """A jitted scan over patterns, with the networks on the last axis, which is the faster."""
+    import jax
+    import jax.numpy as jnp
+
+    rng, (rows, width) = np.random.default_rng(0), problem.rows.inputs.shape
+    drawn = rng.integers(rows, size=(rows, networks))
+    x, y = jnp.array(problem.rows.inputs[drawn].mT), jnp.array(problem.rows.target[drawn])
+    shapes = (hidden, width, networks), (hidden, networks), (hidden, networks), (networks,)
+    start = [jnp.array(rng.uniform(-0.5, 0.5, shape), jnp.float32) for shape in shapes]
+    order = jnp.array(np.concatenate([rng.permutation(rows) for _ in range(epochs)]))
+
+    def update(state: Any, slot: Any) -> Any:
+        (first, bias, second, offset), velocity = state
+        values = jax.nn.sigmoid((first * x[slot]).sum(1) + bias)
+        push = 0.1 * (y[slot] - (second * values).sum(0) - offset)
+        delta = push * second * values * (1 - values)
+        steps = delta[:, None] * x[slot], delta, push * values, push
+        velocity = [0.2 * v + step for v, step in zip(velocity, steps, strict=True)]
+        return ([w + v for w, v in zip(state[0], velocity, strict=True)], velocity), None
+
+    scan = jax.jit(lambda w, order: jax.lax.scan(update, (w, [0 * each for each in w]), order)[0])
+    return lambda: jax.block_until_ready(scan(start, order))
+
+
+def sklearn_bag(problem: Problem, members: int) -> Work:
+    """Returns the test MSE."""
+    from sklearn.ensemble import BaggingRegressor
+    from sklearn.neural_network import MLPRegressor
+
+    def work() -> float:
+        network = MLPRegressor(hidden_layer_sizes=(10,), activation="tanh", solver="lbfgs")
+        with warnings.catch_warnings(action="ignore"):
+            bag = BaggingRegressor(network, members, random_state=0)
+            bag.fit(problem.rows.inputs.astype(float), problem.rows.target.astype(float))
+        return problem.score(bag.predict(problem.test_inputs))
+
+    return work
+
+
+NNET = """
+library(nnet); set.seed(1)
+train <- as.matrix(read.table("train")); test <- as.matrix(read.table("test"))
+seconds <- system.time(outputs <- sapply(seq_len(%d), function(member) {
+  drawn <- train[sample(nrow(train), replace = TRUE), ]
+  predict(nnet(drawn[, -1], drawn[, 1], size = 10, linout = TRUE, trace = FALSE), test)
+}))[["elapsed"]]
+cat(format(c(seconds, rowMeans(outputs)), digits = 9))
+"""
+
+
+def nnet_bag(problem: Problem, members: int) -> tuple[float, float]:
+    """Seconds inside R, and the test MSE, at nnet's default 100 iterations (Debian: r-cran-nnet)."""
+    with TemporaryDirectory() as folder:
+        np.savetxt(Path(folder, "train"), np.c_[problem.rows.target, problem.rows.inputs])
+        np.savetxt(Path(folder, "test"), problem.test_inputs)
+        Path(folder, "bag.R").write_text(NNET % members)
+        printed = subprocess.check_output(["Rscript", "bag.R"], cwd=folder, text=True)
+    seconds, *outputs = map(float, printed.split())
+    return seconds, problem.score(np.array(outputs))
+
+
+def torchensemble_voting(
+    problem: Problem, hidden: int, members: int, batch: int, epochs: int
+) -> Work:
+    """Two ReLU layers and AdamW; returns the test MSE. Batches come ready-made, which favours it."""
+    import torch
+    from torch.utils.data import DataLoader
+    from torchensemble import VotingRegressor
+
+    logging.disable()
+    x, y = torch.from_numpy(problem.rows.inputs), torch.from_numpy(problem.rows.target)[:, None]
+    batches = list(zip(x.split(batch), y.split(batch), strict=True))
+
+    class Network(torch.nn.Sequential):
+        def __init__(self) -> None:
+            linear, relu = torch.nn.Linear, torch.nn.ReLU
+            layers = linear(x.shape[1], hidden), relu(), linear(hidden, hidden), relu()
+            super().__init__(*layers, linear(hidden, 1))
+
+    def work() -> float:
+        model = VotingRegressor(Network, members, cuda=False, n_jobs=1)
+        model.set_optimizer("AdamW", lr=0.01, weight_decay=0.01)
+        model.set_scheduler("CosineAnnealingLR", T_max=epochs)
+        loader = DataLoader(batches, batch_size=None, shuffle=True)
+        with redirect_stdout(io.StringIO()):
+            model.fit(loader, epochs=epochs, log_interval=10**9, save_model=False)
+        return problem.score(model.predict(torch.from_numpy(problem.test_inputs)).numpy()[:, 0])
+
+    return work
+
+
+def realmlp(problem: Problem) -> Work:
+    """RealMLP-TD with its defaults, on one thread; returns the test MSE."""
+    from pytabkit import RealMLP_TD_Regressor
+
+    logging.disable()
+
+    def work() -> float:
+        with warnings.catch_warnings(action="ignore"):
+            model = RealMLP_TD_Regressor(device="cpu", n_threads=1, random_state=0)
+            model.fit(problem.rows.inputs, problem.rows.target)
+            return problem.score(model.predict(problem.test_inputs))
+
+    return work

@@ -1,0 +1,108 @@
+"""Whole processes, start-up included, on two cores."""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from measuring import ENSEMBLE, Line, Process, process
+from workloads import write_friedman
+
+from ensemble_cli.experiment.store import Run
+
+EMPTY_TYPER = "import typer; app = typer.Typer(); app.command('x')(lambda: None); app()"
+
+
+def run(
+    folder: Path, config: Any, *settings: str, jobs: int = 2, force: bool = True, times: int = 1
+) -> tuple[Process, Run]:
+    options = [part for setting in ("name=run", *settings) for part in ("--set", setting)]
+    options += ["--out", folder, "--jobs", jobs, "--device", "cpu", *["--force"] * force]
+    return process(ENSEMBLE, "run", config, *options, times=times), Run.open(folder / "run")
+
+
+def script(folder: Path) -> Iterator[Line]:
+    """Both read one file and train on all of each fold's training rows."""
+    table = write_friedman(folder, 2800, 5)
+    theirs = process(sys.executable, Path(__file__).with_name("sklearn_script.py"), table)
+    errors = list(map(float, theirs.output.split()))
+    data = f"data={json.dumps({'source': str(table), 'target': 'y'})}"
+    settings = [data, "protocol.repeats=1", "methods=[bagging, boosting]", "validation=none"]
+    for epochs in (10, 12, 14, 16, 18, 20, 25, 30, 40):  # the fewest that reach both errors
+        ours, stored = run(folder, "friedman1", *settings, f"training.epochs={epochs}", times=2)
+        if all((own := stored.table("summary").mse) <= errors):
+            break
+    measured = "{:.1f} s (MSE {:.3f}, {:.3f}; {} epochs) and {:.1f} s ({:.3f}, {:.3f})".format(
+        ours.seconds, *own, epochs, theirs.seconds, *errors
+    )
+    ratio = theirs.seconds / ours.seconds if all(own <= errors) else float("nan")
+    yield Line("10 folds of bagging and boosting against a script", measured, ratio, 5)
+
+
+def workers(folder: Path) -> Iterator[Line]:
+    one, two = (run(folder, "friedman1", "protocol.repeats=10", jobs=n)[0].seconds for n in (1, 2))
+    yield Line("two workers against one", f"{two:.1f} and {one:.1f} s", one / two, 1.7)
+
+
+def shipped(folder: Path) -> Iterator[Line]:
+    start_up = process(
+        sys.executable, "-c", "import ensemble_cli.cli.main, ensemble_cli.cli.terminal", times=3
+    )
+    for name in ("plane", "ozone", "boston", "friedman1"):
+        first, stored = run(folder, name, jobs=1)
+        seconds = stored.record["seconds"]
+        rest = seconds["selection"] + seconds["writing"]
+        measured = f"{rest:.2f} of {first.seconds:.1f} s"
+        yield Line(f"share outside training, {name}", measured, rest / first.seconds, 0.2, True)
+    yield Line("peak GB, friedman1", f"{first.megabytes:.0f} MB", first.megabytes / 1000, 1, True)
+    again = run(folder, name, jobs=1, force=False, times=3)[0].seconds - start_up.seconds
+    measured = f"{again:.2f} of {first.seconds:.1f} s"
+    yield Line("rerun over first run, start-up aside", measured, again / first.seconds, 0.05, True)
+
+
+def start(folder: Path) -> Iterator[Line]:
+    table, model = write_friedman(folder, 300, 5), folder / "model"
+    process(ENSEMBLE, "fit", table, "--target", "y", "--out", model)
+    run(folder, "ozone")
+    typer = process(sys.executable, "-c", EMPTY_TYPER, "--help", times=9).seconds
+    pandas = process(sys.executable, "-c", "import pandas", times=9).seconds
+    for command, base, against, goal in (
+        (["--help"], typer, "an empty Typer app", 1.5),
+        (["table", folder], pandas, "importing pandas", 2),
+        (["predict", model, table], pandas, "importing pandas", 2),
+        (["list"], pandas, "importing pandas", None),
+        (["export", model, "--onnx", folder / "onnx"], pandas, "importing pandas", None),
+        (["report", folder], pandas, "importing pandas", None),
+    ):
+        ours = process(ENSEMBLE, *command, times=9 if goal else 2).seconds
+        yield Line(
+            f"`{command[0]}` over {against}",
+            f"{ours:.2f} and {base:.2f} s",
+            ours / base,
+            goal,
+            True,
+        )
+
+
+def growth(folder: Path) -> Iterator[Line]:
+    """One hold-out split of a file, with the six methods and 20 members."""
+    runs = []
+    for rows in (30_000, 300_000):
+        data = {"source": str(write_friedman(folder, rows, 20)), "target": "y"}
+        settings = f"data={json.dumps(data)}", "protocol={kind: holdout, repeats: 1}"
+        runs.append(run(folder, "friedman1", *settings, jobs=1)[0])
+    small, large = runs
+    for what, unit, a, b in (
+        ("time", "s", large.seconds, small.seconds),
+        ("memory", "MB", large.megabytes, small.megabytes),
+    ):
+        yield Line(
+            f"{what}, 300,000 over 30,000 rows", f"{a:.0f} and {b:.0f} {unit}", a / b, 12, True
+        )
+    yield Line(
+        "peak GB, 300,000 × 20", f"{large.megabytes:.0f} MB", large.megabytes / 1000, 4, True
+    )
+
+
+BENCHMARKS = (script, workers, shipped, start, growth)

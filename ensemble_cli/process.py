@@ -1,0 +1,44 @@
+"""Settings for the processes that this program owns. Importing the library changes none."""
+
+import gc
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+"""Work runs on one thread in each process, so the libraries need not start any more."""
+
+
+def collect_rarely() -> None:
+    """Looking for garbage among the objects of torch and pandas slows their import by a fifth."""
+    gc.set_threshold(200_000)
+
+
+def serve(parent: int) -> None:
+    """Start a worker: it leaves Ctrl-C to its parent, and never outlives it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_rarely()
+    if os.name == "posix":  # elsewhere a launcher may stand between the two
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Delay Ctrl-C. A process that starts meanwhile does not see it while it loads."""
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
