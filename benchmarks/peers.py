@@ -100,7 +100,7 @@ cat(format(c(seconds, rowMeans(outputs)), digits = 9))
 
 
 def nnet_bag(problem: Problem, members: int) -> tuple[float, float]:
-    """Seconds inside R, and the test MSE, at nnet's default 100 iterations (Debian: r-cran-nnet)."""
+    """Seconds inside R, and the test MSE, at the default 100 iterations (Debian: r-cran-nnet)."""
     with TemporaryDirectory() as folder:
         np.savetxt(Path(folder, "train"), np.c_[problem.rows.target, problem.rows.inputs])
         np.savetxt(Path(folder, "test"), problem.test_inputs)
@@ -113,7 +113,7 @@ def nnet_bag(problem: Problem, members: int) -> tuple[float, float]:
 def torchensemble_voting(
     problem: Problem, hidden: int, members: int, batch: int, epochs: int
 ) -> Work:
-    """Two ReLU layers and AdamW; returns the test MSE. Batches come ready-made, which favours it."""
+    """Two ReLU layers and AdamW; returns the test MSE. Its batches come ready-made."""
     import torch
     from torch.utils.data import DataLoader
     from torchensemble import VotingRegressor

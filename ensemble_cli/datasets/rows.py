@@ -30,7 +30,12 @@ class Groups:
 
         Cutting the rows at any value of the result leaves every group on one side.
         """
-        order = np.arange(self.count) if rng is None or self.timed else rng.permutation(self.count)
+        order = np.arange(self.count)
+        if rng is not None and not self.timed:
+            # A group goes where its first row would, so grouping some rows does not move the rest.
+            first = np.full(self.count, len(self.ids))
+            np.minimum.at(first, self.ids, np.arange(len(self.ids)))
+            order = np.argsort(rng.permutation(len(self.ids))[first])
         sizes = np.bincount(self.ids)[order]
         starts = np.empty_like(order)
         starts[order] = np.cumsum(sizes) - sizes

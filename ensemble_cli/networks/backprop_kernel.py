@@ -28,8 +28,8 @@ def train_network(
     """Update `weights` and `velocity` (weight,) once for each slot in `order`.
 
     `patterns` is (slot, input + target + real), where real is 0 for padding. `activity` is room
-    for the hidden units' sums and values. A unit computes 1 - gain + gain·tanh(gain·z): that is tanh at
-    gain 1, and the logistic function at gain 0.5.
+    for the hidden units' sums and values. A unit computes 1 - gain + gain·tanh(gain·z): that is
+    tanh at gain 1, and the logistic function at gain 0.5.
 
     While a weight is at hand for its update, it also goes into the next pattern's weighted sum.
     That saves a pass over the weights, and so only the first pattern's sums have their own loop.

@@ -175,12 +175,12 @@ class TorchTrainer:
         return Sample(table)
 
     @cached_property
-    def _validation(self) -> Sample:
+    def validation(self) -> Sample:
         rows = [np.flatnonzero(request.held_out) for request in self.requests]
         return self.sample(rows, [np.ones(len(each)) for each in rows])
 
     def validation_errors(self) -> np.ndarray:
-        return self._validation.errors(self.shape, self.flat).cpu().numpy()
+        return self.validation.errors(self.shape, self.flat).cpu().numpy()
 
     def weights(self) -> np.ndarray:
         return self.flat.cpu().numpy()

@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from ensemble_cli.model.network import Shape
+from ensemble_cli.networks.batched import Sample
 from ensemble_cli.networks.levenberg_marquardt import LevenbergMarquardtTrainer, cholesky
 from ensemble_cli.networks.request import Request
 from ensemble_cli.networks.settings import Bayesian
@@ -29,10 +30,15 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
     def __init__(self, requests: Sequence[Request], device: str) -> None:
         super().__init__(requests, device)
         groups = decay_groups(self.shape)
-        self.groups = self.tensor(np.eye(groups.max() + 1)[groups])  # (weight, group)
+        self.groups = self.tensor(np.eye(groups.max() + 1)[groups]).double()  # (weight, group)
         self.distinct = self.tensor(np.array([np.count_nonzero(r.counts) for r in requests]))
         self.prior = cast(Bayesian, self.settings).prior
-        self.decays = torch.zeros_like(self.flat)
+        self.decays = torch.zeros_like(self.flat, dtype=torch.float64)
+
+    def normal_equations(self, rows: Sample, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """In double precision, since on clean data the decays are very small."""
+        curvature, slope, error = super().normal_equations(rows, weights)
+        return curvature.double(), slope.double(), error.double()
 
     def decay(self, live: Tensor, curvature: Tensor, error: Tensor) -> Tensor:
         # Rows that a bootstrap repeats bring no new evidence, so each counts once.
@@ -45,23 +51,15 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
 
     def estimate(self, live: Tensor, curvature: Tensor, error: Tensor, rows: Tensor) -> Tensor:
         decay = self.decays[live]
-        # JᵀJ is known only to rounding, so no decay below that can be told from none.
-        rounding = curvature.diagonal(dim1=1, dim2=2) * (8 * torch.finfo(self.dtype).eps)
-        factor, failed = cholesky(curvature, decay + rounding)
-        identity = torch.eye(self.shape.size, dtype=self.dtype, device=self.device)
+        factor, failed = cholesky(curvature, decay)
+        identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
         variances = torch.linalg.solve_triangular(factor, identity, upper=False).square_().sum(1)
-        determined = (1 - (decay + rounding) * variances).clamp(1e-6, 1)
+        determined = (1 - decay * variances).clamp(1e-6, 1)
         noise = error / (rows - determined.sum(1)).clamp(min=1)
-        squares = self.flat[live].square() @ self.groups
+        squares = self.flat[live].double().square() @ self.groups
         precision = (determined @ self.groups / (squares + 1e-20)).clamp(min=self.prior / 10)
         estimate = (noise[:, None] * precision).clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
         return torch.where(failed[:, None], decay, estimate)
-
-    def advance(self, epochs: int, running: np.ndarray) -> None:
-        for _ in range(epochs):
-            # A network at a minimum is not finished: the next estimate moves the minimum.
-            self.damping.clamp_(max=1e6)
-            super().advance(1, running)
 
 
 def decay_groups(shape: Shape) -> np.ndarray:

@@ -21,6 +21,7 @@ from ensemble_cli.networks.request import Request
 from ensemble_cli.networks.settings import LevenbergMarquardt
 
 MIN_DAMPING, MAX_DAMPING = 1e-20, 1e10
+MIN_WINDOW = 512
 STARTS = {"small": starts.spread, "nguyen-widrow": starts.nguyen_widrow}
 
 
@@ -32,7 +33,8 @@ class LevenbergMarquardtTrainer(TorchTrainer):
         # A bootstrap's distinct rows, weighted by their counts, are a third fewer than its draws.
         rows = [np.flatnonzero(request.counts) for request in requests]
         length = max(map(len, rows))
-        self.window = whole_vectors((settings.curvature_rows or length) * self.shape.size)
+        window = max(MIN_WINDOW, (settings.curvature_rows or length) * self.shape.size)
+        self.window = whole_vectors(window if 2 * window <= length else length)
         if self.window < length:
             rows = [r.seed.rng("rows").permutation(x) for r, x in zip(requests, rows, strict=True)]
         self.rows = self.sample(rows, [r.counts[x] for r, x in zip(requests, rows, strict=True)])
@@ -63,13 +65,16 @@ class LevenbergMarquardtTrainer(TorchTrainer):
             curvature.diagonal(dim1=1, dim2=2).add_(decay)
             slope, error = slope - decay * weights, error + (decay * weights**2).sum(1)
         while True:
-            trial = weights + solve(curvature, damping[:, None], slope).to(self.dtype)
+            step = solve(curvature, damping[:, None], slope)
+            trial = weights + step.to(self.dtype)
             after = rows.errors(self.shape, trial)
             better = (after if decay is None else after + (decay * trial**2).sum(1)) < error
+            # A step that promised less than rounding would not fare better if it were shorter.
+            retry = ~better & ~((step * slope).sum(1) <= torch.finfo(self.dtype).eps * error)
             lower = (damping * self.settings.decrease).clamp(min=MIN_DAMPING)
-            self.damping[live] = damping = lower.where(better, damping * self.settings.increase)
-            self.flat[live] = trial.where(better[:, None], weights)
-            again = (~better & (damping <= MAX_DAMPING)).nonzero()[:, 0]
+            damping = (damping * self.settings.increase).where(retry, lower)
+            self.damping[live], self.flat[live] = damping, trial.where(better[:, None], weights)
+            again = (retry & (damping <= MAX_DAMPING)).nonzero()[:, 0]
             if not len(again):
                 return
             if len(again) < len(live):

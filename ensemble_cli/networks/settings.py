@@ -75,7 +75,8 @@ class LevenbergMarquardt(Training):
 
     def core_seconds(self, shape: Shape, rows: int) -> float:
         curved = min(rows, (self.curvature_rows or rows) * shape.size)
-        return super().core_seconds(shape, rows) + self.epochs * curved * shape.size**2 * 2e-11
+        passes, products, solves = 50 * rows, curved * shape.size, 3 * shape.size**2
+        return self.epochs * shape.size * (passes + products + solves) * 1e-11
 
 
 class Bayesian(LevenbergMarquardt):

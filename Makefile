@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+# For development only; the package itself takes a wide range.
+TORCH := torch==2.13.0
+
+.PHONY: run test lint reproduce reference uci suite bench gpu-check
+
+run: $(READY)
+	$(BIN)/ensemble run configs/friedman1.yaml
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+reproduce: $(READY)
+	$(BIN)/ensemble reproduce --check
+
+# Rewrites data/reference.json and results/papers.
+reference: $(READY)
+	$(BIN)/python -m ensemble_cli.api.reference build/reference results/papers
+
+# Rewrites results/uci.
+uci: $(READY)
+	$(BIN)/python benchmarks/uci.py build/uci results/uci
+
+suite: $(READY)
+	$(BIN)/pip install -q --no-deps faraway==0.0.6
+	$(BIN)/python benchmarks/suite.py
+
+# torchensemble asks for torchvision, which it does not use here and which would replace torch.
+bench: $(READY)
+	-$(BIN)/pip install -q $(TORCH) jax pytabkit
+	-$(BIN)/pip install -q --no-deps torchensemble
+	$(BIN)/python benchmarks/bench.py $(ONLY)
+
+gpu-check: $(READY)
+	$(BIN)/pip install -q -e ".[cuda]"
+	$(BIN)/python benchmarks/gpu_check.py
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q $(TORCH) -e ".[dev]"
+	touch $@

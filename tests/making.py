@@ -1,0 +1,115 @@
+"""Small inputs that many tests share, and the real command line."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ensemble_cli.datasets.rows import Groups, Rows
+from ensemble_cli.experiment.config_file import make_configs
+from ensemble_cli.model.network import Shape
+from ensemble_cli.networks.pool import Pool
+from ensemble_cli.networks.request import Kind, Request
+from ensemble_cli.networks.settings import Architecture, LevenbergMarquardt
+from ensemble_cli.networks.task import Recipe, Task
+from ensemble_cli.seeds import Seed
+
+ROOT = Path(__file__).parent.parent
+ENSEMBLE = str(Path(sys.executable).with_name("ensemble"))
+SIX = ["single", "bagging", "boosting", "clustering", "sequential", "neuralbag"]
+SMALL = {
+    "name": "small",
+    "data": {"source": "friedman1", "rows": 120},
+    "protocol": {"folds": 3, "repeats": 2},
+    "network": {"hidden": [4]},
+    "training": {"epochs": 8},
+    "members": 5,
+}
+
+
+def ensemble(*arguments, cwd=None, status=0, env=None):
+    done = subprocess.run(
+        [ENSEMBLE, *map(str, arguments)], cwd=cwd, capture_output=True, text=True, timeout=170,
+        env=os.environ | (env or {}),
+    )  # fmt: skip
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def config_of(**changes):
+    return make_configs(SMALL | changes, (), "test")[0]
+
+
+def make_rows(count=60, inputs=3, seed=0, noise=0.1):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(count, inputs)).astype(np.float32)
+    y = np.sin(x[:, 0]) + 0.5 * x[:, 0] * x[:, -1] + noise * rng.normal(size=count)
+    return Rows(x, y.astype(np.float32), Groups(np.arange(count)))
+
+
+def make_task(
+    rows=None, training=None, members=3, validation=0.2, seed=0, bootstrap=True, **network
+):
+    kind = (
+        Architecture(**{"hidden": [4]} | network),
+        training or LevenbergMarquardt(epochs=6),
+        members,
+    )
+    return Task(rows or make_rows(), Recipe((kind,), validation, bootstrap), Seed((seed,)))
+
+
+def pool_of(residuals, held_out, target=0.0):
+    """A pool with exactly these residuals (member, checkpoint, row).
+
+    The inputs are one-hot, so that a linear network's weights are its predictions.
+    """
+    residuals = np.array(residuals, np.float32)
+    members, checkpoints, count = residuals.shape
+    rows = Rows(
+        np.eye(count, dtype=np.float32),
+        np.full(count, target, np.float32),
+        Groups(np.arange(count)),
+    )
+    kind = Kind(rows, Shape(count, (), "tanh"), LevenbergMarquardt())
+    masks = np.broadcast_to(np.array(held_out, bool), (members, count))
+    requests = [Request(kind, (~mask).astype(int), mask, Seed((0,))) for mask in masks]
+    paths = [
+        kind.network(np.c_[own, np.full(checkpoints, target, np.float32)]) for own in residuals
+    ]
+    return Pool(make_task(rows), requests, paths)
+
+
+def residuals_of(choice):
+    """The residuals (member, row) of the members chosen from a `pool_of`."""
+    return np.array([member.weights[:-1] for member in choice.ensemble.members])
+
+
+def houses(count=150, seed=0):
+    """A table with every kind of column, and missing cells."""
+    rng = np.random.default_rng(seed)
+    area, town, days = (
+        rng.uniform(40, 200, count).round(1),
+        rng.integers(3, size=count),
+        rng.integers(900, size=count),
+    )
+    garden = rng.random(count) < 0.4
+    price = (
+        2 * area
+        + np.array([0, 60, 150])[town]
+        + 30 * garden
+        + 0.05 * days
+        + rng.normal(0, 8, count)
+    )
+    area[rng.random(count) < 0.03] = np.nan
+    hours = days * 24 + rng.integers(24, size=count)
+    return pd.DataFrame({
+        "area": area,
+        "town": np.array(["Ely", "NA", "York"])[town],
+        "garden": np.where(garden, "yes", "no"),
+        "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(hours, "h"),
+        "price": price.round(2),
+    })  # fmt: skip
