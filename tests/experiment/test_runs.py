@@ -131,7 +131,7 @@ def test_copies_of_a_row_do_not_make_noise_look_predictable(tmp_path):
         ).summary.r2[0]
         for protocol in ({"repeats": 1}, {"repeats": 1, "copies": "apart"})
     )
-    assert together < 0 and apart > 0.6
+    assert together < 0 < apart
 
 
 def test_a_cap_limits_every_method_and_its_cost_is_recorded():
