@@ -92,11 +92,10 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
 
     def _dataset(self, X: Any, y: Any) -> Dataset:
         name = getattr(y, "name", None)
-        if _has_names(X):
+        if isinstance(X, pd.DataFrame):
             validate_data(self, X, y, skip_check_array=True)
-            dataset = frame_dataset(X, column_or_1d(y, warn=True))
-        elif isinstance(X, pd.DataFrame):
-            validate_data(self, X, y, skip_check_array=True)
+            if len(X) < 2:
+                raise InputError(f"Training needs at least 2 rows, and X has {len(X)}.")
             dataset = frame_dataset(X.set_axis(self._names(), axis=1), column_or_1d(y, warn=True))
         else:
             X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **_NUMBERS)

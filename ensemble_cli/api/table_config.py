@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ensemble_cli.errors import InputError
 from ensemble_cli.experiment.config import DEFAULT_METHODS, Config
 from ensemble_cli.experiment.config_file import make_configs
 from ensemble_cli.experiment.source import Source, load_source
-from ensemble_cli.model.preprocessing import MAX_INDICATORS
 
 COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
 FOLDS = 5
@@ -27,9 +24,8 @@ def protocol_for(group: str | None = None, time: str | None = None) -> dict[str,
 
 def suited(given: dict[str, Any], source: Source, settings: Sequence[str] = ()) -> dict[str, Any]:
     """`given`, with the defaults that depend on the table's shape."""
-    inputs = sum(np.clip(len(c.categories), 1, MAX_INDICATORS) for c in source.dataset.columns)
     chosen = given.keys() | {setting.partition("=")[0].split(".")[0] for setting in settings}
-    wide = inputs > WIDE and not chosen & {"training", "pool"}
+    wide = source.width > WIDE and not chosen & {"training", "pool"}
     return {"training": {"trainer": "adam"}, **given} if wide else given
 
 

@@ -27,6 +27,7 @@ from ensemble_cli.experiment.unit_store import UnitStore
 from ensemble_cli.experiment.workers import Job, Workers
 from ensemble_cli.files import check_output
 from ensemble_cli.methods.method import Selector
+from ensemble_cli.model.network import Shape
 
 
 class Watcher:
@@ -45,6 +46,12 @@ def make_plan(config: Config, source: Source, workers: Workers, check_folds: boo
     """Whatever can be refused before training is refused here."""
     if check_folds:
         source.fold(config, (0, 0))
+    for network, training, _ in config.recipe.kinds:
+        try:
+            if any(method.follows_recipe for method in config.methods):
+                training.check(Shape(source.width, network.hidden, network.activation))
+        except ValueError as error:
+            raise InputError(f"{config.name}: network: {error}.") from None
     device = workers.device
     if device == "auto":
         device = "cpu" if workers.scheduler else faster_device(config, source)

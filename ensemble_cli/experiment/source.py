@@ -13,6 +13,7 @@ from ensemble_cli.datasets.rows import Groups
 from ensemble_cli.datasets.shipped import SHIPPED, load_shipped
 from ensemble_cli.errors import InputError, suggest
 from ensemble_cli.experiment.config import Config, Data
+from ensemble_cli.model.preprocessing import MAX_INDICATORS
 from ensemble_cli.seeds import Seed
 
 Place = tuple[int, int]
@@ -46,6 +47,11 @@ class Source:
         for array in (dataset.inputs, dataset.target, groups.ids):
             digest.update(np.ascontiguousarray(array).data)
         return cls(dataset, groups, digest.hexdigest(), generator)
+
+    @property
+    def width(self) -> int:
+        """The inputs that a network gets, counting a category's indicators."""
+        return sum(min(len(c.categories) or 1, MAX_INDICATORS) for c in self.dataset.columns)
 
     def fold(self, config: Config, place: Place) -> Fold:
         (repeat, fold), root, dataset = place, Seed((config.seed,)), self.dataset

@@ -121,7 +121,7 @@ class NewerFormat(InputError):
 
 
 def find_runs(root: Path) -> list[Run]:
-    """Every run at any depth below `root`, shallowest first. Hidden folders are passed over."""
+    """Every run at any depth below `root`, outside hidden folders. Committed runs come last."""
     if not root.is_dir():
         raise InputError(f"{root}: no such folder. Give the folder that `run` wrote, like results.")
     folders = []
@@ -132,7 +132,8 @@ def find_runs(root: Path) -> list[Run]:
             below[:] = [name for name in below if name != UNITS]
     if not folders:
         raise InputError(f"{root} holds no runs. Make one with `ensemble run friedman1`.")
-    return [Run.open(folder) for folder in sorted(folders, key=_natural_order)]
+    runs = [Run.open(folder) for folder in sorted(folders, key=_natural_order)]
+    return sorted(runs, key=lambda run: PREDICTIONS not in run.record["files"] and run.finished)
 
 
 def _natural_order(folder: Path) -> tuple[int, Path, list[Any]]:

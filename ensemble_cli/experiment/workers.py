@@ -55,11 +55,9 @@ class Workers:
                 deliver(job, execute(job.source, job.unit()))
 
     def _processes(self, gpu: bool) -> int:
-        if gpu or self.jobs:
-            return 1 if gpu else self.jobs or 1  # one process fills a GPU
         from joblib import cpu_count
 
-        return cpu_count()
+        return 1 if gpu else self.jobs or cpu_count()  # one process fills a GPU
 
 
 def _completed(

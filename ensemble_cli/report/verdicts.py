@@ -142,16 +142,15 @@ def _cell_table(title: str, cells: Sequence[Row]) -> Table:
 
 
 def stored_tables(root: Path) -> list[Table]:
-    """The tables of the shallowest reproduction below `root`, if there is one."""
-    found = sorted(root.rglob("reproduction.csv"), key=lambda path: (len(path.parts), path))
-    if not found:
+    """The tables of the reproduction that was written to `root`, if there is one."""
+    if not (path := root / "reproduction.csv").exists():
         return []
 
     def rows(name: str) -> list[Row]:
-        with found[0].with_name(name).open(encoding="utf-8", newline="") as file:
+        with (root / name).open(encoding="utf-8", newline="") as file:
             return list(csv.DictReader(file))
 
     try:
         return paper_tables(rows("reproduction.csv"), rows("claims.csv"), rows("readings.csv"))
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"{found[0]} is damaged. Run `ensemble reproduce` again.") from None
+        raise InputError(f"{path} is damaged. Run `ensemble reproduce` again.") from None

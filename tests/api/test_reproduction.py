@@ -33,12 +33,18 @@ def test_the_check_passes_and_fails_when_clustering_keeps_the_worst(tmp_path, mo
     before = REFERENCE.read_bytes()
     assert check(tmp_path / "sound", "fu", "ozone").exit_code == 0
     cells = pd.read_csv(tmp_path / "sound" / "reproduction.csv")
-    assert (
-        list(cells.columns[:8])
-        == ["paper", "dataset", "method", "quantity", "published", "measured", "spread", "verdict"]
-    )
+    assert list(cells.columns[:8]) == [
+        "paper",
+        "dataset",
+        "method",
+        "quantity",
+        "published",
+        "measured",
+        "spread",
+        "verdict",
+    ]
     assert len(cells) == 6 and 18.81 in set(cells.published)
-    assert [table.title for table in verdicts.stored_tables(tmp_path)][:1] == [
+    assert [table.title for table in verdicts.stored_tables(tmp_path / "sound")][:1] == [
         "Fu et al.: test MSE"
     ]
 
