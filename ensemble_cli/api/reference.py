@@ -18,7 +18,7 @@ from ensemble_cli.report import verdicts
 from ensemble_cli.report.claims import CLAIMS, beats
 from ensemble_cli.report.figures import write_figures
 from ensemble_cli.report.formats import render
-from ensemble_cli.report.verdicts import Row
+from ensemble_cli.report.verdicts import HEADLINE, Row
 
 SEED = 1  # not the default of `reproduce`, whose rerun is therefore a fresh one
 RERUNS, OTHER_RERUNS = 20, 10
@@ -26,13 +26,13 @@ BUILT = "as built"
 READINGS = {
     "fu": {
         BUILT: [],
+        "random start": ["methods.3.start=random"],
         "shuffled": ["protocol.shuffle=true"],
         "scaled": ["scaling=symmetric"],
         "scaled, shuffled": ["scaling=symmetric", "protocol.shuffle=true"],
     },
     "navone": {BUILT: [], "standard inputs": ["scaling.inputs=standard"]},
 }
-HEADLINE = {"fu": ("clustering", "bagging"), "navone": ("sequential", "simple")}
 
 
 def _configs() -> Iterator[tuple[tuple[str, str, str], Config]]:

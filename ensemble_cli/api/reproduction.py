@@ -79,9 +79,7 @@ def reproduce_papers(
         adrift = [test for test in tests[pair] if not test["p"] >= FALSE_ALARMS / checked]
         cells += verdicts.judge(*pair, *both, adrift)
         drifted += [
-            "{} {}, {method}: {name} is {value:.4g}, and reruns give about {expected:.4g}".format(
-                *pair, **test
-            )
+            "{} {}, {method}: {name} {change:+.1%} (p = {p:.1g})".format(*pair, **test)
             for test in adrift
         ]
     claims, readings = (

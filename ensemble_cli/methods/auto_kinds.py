@@ -62,8 +62,8 @@ class Kinds:
     ) -> Kind:
         inputs = len(ramps.source) if ramps else self.rows.inputs.shape[1]
         first = tuple(max(2, min(units, BAYESIAN_WEIGHTS // (inputs + 2))) for units in hidden[:1])
-        exact = {} if hidden else {"curvature_rows": 200}  # so that rare categories are in view
-        training = Bayesian(epochs=epochs, prior=prior, checkpoints=1, **exact)
+        window = 8 if hidden else 200  # a linear model can afford to keep rare categories in view
+        training = Bayesian(epochs=epochs, prior=prior, checkpoints=1, curvature_rows=window)
         return Kind.of(self.rows, Architecture(hidden=first + hidden[1:]), training, ramps)
 
     def _adam(

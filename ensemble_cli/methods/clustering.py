@@ -1,7 +1,7 @@
 """Clustering-based selection (Fu, Hu and Zhao 2005, Table 2)."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ class Clustering(Selector):
     """Cluster the members by their predictions, and keep the most accurate of each cluster."""
 
     max_clusters: Annotated[Count, Field(le=100)] = 20
+    start: Literal["spread", "random"] = "spread"
 
     needs_held_out_rows = True
 
@@ -25,7 +26,10 @@ class Clustering(Selector):
         # Residuals lie as far apart as predictions do, and lose less to rounding.
         points = np.array([pool.residuals(m, c) for m, c in enumerate(best.checkpoints)], float)
         clusterings = cluster_for_every_k(
-            points @ points.T, self.max_clusters, pool.seed.rng("clustering")
+            points @ points.T,
+            self.max_clusters,
+            pool.seed.rng("clustering"),
+            self.start == "spread",
         )
         candidates = tuple(best.choose(best_of_each(labels, best.errors)) for labels in clusterings)
         chosen = min(candidates, key=lambda choice: np.nan_to_num(choice.validation, nan=np.inf))

@@ -9,12 +9,18 @@ import numpy as np
 RESTARTS, MAX_ITERATIONS = 5, 100
 
 
-def cluster_for_every_k(products: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
-    """Labels (k - 1, point) for k = 1 to `most`, or to the number of distinct points."""
+def cluster_for_every_k(
+    products: np.ndarray, most: int, rng: np.random.Generator, spread: bool = True
+) -> np.ndarray:
+    """Labels (k - 1, point) for k = 1 to `most`, or to the number of distinct points.
+
+    The best of several runs from `spread` seeds, or else one run from random points.
+    """
     lengths = np.diag(products)
     distances = lengths[:, None] + lengths - 2 * products  # squared, (point, point)
     distances[distances <= 1e-12 * lengths.max()] = 0
-    seeds = _spread_seeds(distances, most, rng)  # (restart, centre)
+    odds, restarts = (distances, RESTARTS) if spread else (distances > 0, 1)
+    seeds = _seeds(odds, most, restarts, rng)  # (restart, centre)
     centres = np.arange(seeds.shape[1])
     unused = np.where(centres > centres[:, None], np.inf, 0)[:, None, :, None]
     labels = (distances[seeds] + unused).argmin(axis=2)  # (k - 1, restart, point)
@@ -33,12 +39,12 @@ def cluster_for_every_k(products: np.ndarray, most: int, rng: np.random.Generato
     return labels[centres, to_centres.min(axis=2).sum(axis=2).argmin(axis=1)]
 
 
-def _spread_seeds(distances: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+def _seeds(distances: np.ndarray, most: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
     """k-means++: each next seed is drawn by its squared distance from the nearest so far."""
-    seeds = [rng.integers(len(distances), size=RESTARTS)]
+    seeds = [rng.integers(len(distances), size=restarts)]
     nearest = distances[seeds[0]]
     while len(seeds) < most and nearest.any(axis=1).all():
         cumulative = nearest.cumsum(axis=1)
-        seeds.append((cumulative > rng.random((RESTARTS, 1)) * cumulative[:, -1:]).argmax(axis=1))
+        seeds.append((cumulative > rng.random((restarts, 1)) * cumulative[:, -1:]).argmax(axis=1))
         nearest = np.minimum(nearest, distances[seeds[-1]])
     return np.stack(seeds, axis=1)

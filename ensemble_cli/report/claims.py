@@ -73,7 +73,7 @@ def far_fewer(run: Run) -> Finding:
     sizes = run.table("folds").pivot(index=["repeat", "fold"], columns="method", values="members")
     saving = _estimate(run, (1 - sizes["clustering"] / sizes["bagging"]).to_numpy())
     low, high = saving.interval()
-    evidence = f"{saving.mean:.0%} fewer ({low:.0%} to {high:.0%})"
+    evidence = f"{saving.mean:.0%} fewer ({low:.0%} to {min(high, 1):.0%})"
     return (
         "about 75% fewer networks",
         evidence,

@@ -16,14 +16,16 @@ from ensemble_cli.report.formats import Table
 from ensemble_cli.resources import DATA
 
 Row = dict[str, Any]
-Figures = Mapping[str, Mapping[str, Sequence[float]]]
-"""One paper's figures on one data set: by method and quantity, a value for each rerun."""
+Figures = Mapping[str, Mapping[str, Sequence[Any]]]
+"""One paper's figures on one data set, by method: for each rerun its mean `mse` and `members`,
+and under `folds` the error of each fold."""
 
 PAPERS = {"fu": "Fu et al.", "navone": "Navone et al."}
+HEADLINE = {"fu": ("clustering", "bagging"), "navone": ("sequential", "simple")}
 QUANTITIES = {"mse": "test MSE", "members": "networks kept"}
 FALSE_ALARMS = 0.01
 """The chance that the check of a sound program fails, over all the figures that it tests."""
-LEAST_SPREAD = {"mse": 0.0, "members": 0.02}
+LEAST_SIZE_SPREAD = 0.02
 """As a share. Sizes move in rare jumps, which a few reruns may not have seen."""
 
 
@@ -31,12 +33,17 @@ def published() -> dict[str, Any]:
     return yaml_text.parse((DATA / "published.yaml").read_bytes(), "published.yaml")
 
 
-def figures_of(run: Run, reruns: int = 1) -> dict[str, dict[str, list[float]]]:
-    """Each rerun is a consecutive share of the run's repeats."""
-    folds = run.table("folds")
-    rerun = folds["repeat"] * reruns // run.record["protocol"]["repeats"]
-    means = folds.groupby(["method", rerun])[list(QUANTITIES)].mean()
-    return {method: means.loc[method].to_dict("list") for method in run.record["methods"]}
+def figures_of(run: Run, reruns: int = 1) -> dict[str, dict[str, list[Any]]]:
+    """Each rerun is a consecutive share of the run's folds."""
+    figures = {}
+    for method, rows in run.table("folds").groupby("method", sort=False):
+        mse, members = (rows[name].to_numpy().reshape(reruns, -1) for name in QUANTITIES)
+        figures[str(method)] = {
+            "mse": mse.mean(axis=1).tolist(),
+            "members": members.mean(axis=1).tolist(),
+            "folds": [[float(f"{error:.5g}") for error in rerun] for rerun in mse],
+        }
+    return figures
 
 
 def _next_rerun(values: Sequence[float] | np.ndarray, least: float = 0) -> Estimate:
@@ -53,26 +60,39 @@ def agrees(printed: str, mean: float, reruns: Sequence[float]) -> bool:
 
 
 def drift_tests(measured: Figures, reference: Figures, methods: Sequence[str]) -> Iterator[Row]:
-    """A p-value for each figure's logarithm, and for each error over the first method's.
+    """For each method, a p-value for its size, its error, and its error over the first method's.
 
     Most of the spread between reruns comes from the sample and is common to all methods, so the
     ratios show a small fault in one method that its error alone would hide.
     """
-    base = methods[0]
+
+    def logs(method: str, name: str) -> np.ndarray:
+        return np.log([*measured[method][name], *reference[method][name]])
+
     for method in methods:
-        tests = [(quantity, quantity, 1.0, 1.0) for quantity in QUANTITIES]
-        if method != base:
-            bases = measured[base]["mse"][0], np.array(reference[base]["mse"])
-            tests.append(("mse", f"mse over {base}'s", *bases))  # type: ignore[arg-type]
-        for quantity, name, own_base, reference_base in tests:
-            value = measured[method][quantity][0] / own_base
-            logs = np.log(np.array(reference[method][quantity]) / reference_base)
-            expected = _next_rerun(logs, LEAST_SPREAD[quantity])
-            gap = Estimate(float(np.log(value)) - expected.mean, expected.error, expected.freedom)
+        tests = [
+            ("members", "size", logs(method, "members"), LEAST_SIZE_SPREAD),
+            ("mse", "error", _typical(logs(method, "folds")), 0),
+        ]
+        if method != methods[0]:
+            ratios = _typical(logs(method, "folds") - logs(methods[0], "folds"))
+            tests.append(("mse", f"error relative to {methods[0]}", ratios, 0))
+        for quantity, name, (now, *reruns), least in tests:
+            expected = _next_rerun(reruns, least)
+            gap = Estimate(now - expected.mean, expected.error, expected.freedom)
             yield {
                 "method": method, "quantity": quantity, "name": name,
-                "value": value, "expected": np.exp(expected.mean), "p": gap.p_differs(),
+                "change": float(np.expm1(gap.mean)), "p": gap.p_differs(),
             }  # fmt: skip
+
+
+def _typical(logs: np.ndarray) -> np.ndarray:
+    """Reduce (rerun, fold) to (rerun,), leaving out the most unusual tenth of folds at each end.
+
+    On unscaled data a lone network now and then ruins one fold. A fault shows in all of them.
+    """
+    unusual, cut = np.sort(logs - np.median(logs, axis=0), axis=1), logs.shape[1] // 10
+    return unusual[:, cut : logs.shape[1] - cut].mean(axis=1)
 
 
 def judge(
@@ -116,7 +136,9 @@ def paper_tables(
             if own := [row for row in found if row["paper"] == paper]:
                 headers = [name for name, cell in own[0].items() if name != "paper" and cell]
                 body = [[row[name] for name in headers] for row in own]
-                tables.append(Table(f"{authors}: {title} (from the reference)", headers, body))
+                notes = [f"claim: {' beats '.join(HEADLINE[paper])}"] * (found is readings)
+                heading = f"{authors}: {title} (from the reference)"
+                tables.append(Table(heading, headers, body, notes, keys=2))
     return tables
 
 

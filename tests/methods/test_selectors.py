@@ -40,8 +40,9 @@ def test_clustering_keeps_the_best_of_each_cluster_at_the_best_k():
 
 
 @pytest.mark.filterwarnings("error")
-def test_clustering_identical_networks_gives_one_member():
-    choice = Clustering(max_clusters=5).select(one_checkpoint([[0.3, 0.7, 0.1]] * 20))
+@pytest.mark.parametrize("start", ["spread", "random"])
+def test_clustering_identical_networks_gives_one_member(start):
+    choice = Clustering(max_clusters=5, start=start).select(one_checkpoint([[0.3, 0.7, 0.1]] * 20))
     assert len(choice.ensemble.members) == 1
 
 
@@ -55,6 +56,13 @@ def test_k_means_from_inner_products_is_as_good_as_scikit_learns(seed):
         clusters = [points[every[k - 1] == label] for label in range(k)]
         inertia = sum(((own - own.mean(axis=0)) ** 2).sum() for own in clusters)
         assert inertia <= slack * KMeans(k, n_init=5, random_state=0).fit(points).inertia_
+
+
+def test_k_means_from_a_random_start_ends_where_no_point_would_move():
+    points = np.random.default_rng(0).normal(size=(20, 3))
+    labels = cluster_for_every_k(points @ points.T, 4, np.random.default_rng(0), spread=False)[-1]
+    centres = np.array([points[labels == label].mean(axis=0) for label in range(4)])
+    assert (KMeans(4, init=centres, n_init=1).fit(points).labels_ == labels).all()
 
 
 # Row 0 validates and row 1 is trained on.
