@@ -84,7 +84,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
                 dataset = replace(dataset, **{name: codes})
         given = self._given(dataset)
         source = Source.of(dataset, self._config(given))
-        workers = Workers(None if (self.n_jobs or 1) < 0 else self.n_jobs or 1, self.device)
+        workers = Workers(self.n_jobs or 1, self.device)
         config = self._config(suited(given, source))
         self.model_ = fit_model(config, source, workers, Watcher(), self.calibrate)
         self.notes_ = list(dataset.notes)

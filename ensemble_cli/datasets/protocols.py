@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.datasets.rows import Groups
@@ -66,6 +66,13 @@ class Holdout(Protocol):
     test: Count | Share | None = None
     repeats: Repeats = 10
     copies: Copies = "together"
+
+    @field_validator("train", "test", mode="before")
+    @classmethod
+    def _refuse_all_rows(cls, size: object) -> object:
+        if isinstance(size, float) and size == 1:
+            raise ValueError("should be a number of rows, or a share below 1")
+        return size
 
     def split(self, groups: Groups, repeat: int, fold: int, rng: np.random.Generator) -> Split:
         total = len(groups.ids)

@@ -73,7 +73,8 @@ class Groups:
         if self.count < count:
             raise InputError(
                 f"Too few rows: {self.count} distinct rows, groups or times cannot be divided "
-                f"into {count} parts. Use more data, or fewer folds (protocol.folds)."
+                f"into {count} parts. Use more data or fewer folds (protocol.folds). If identical "
+                "rows are separate observations, set protocol.copies to apart."
             )
 
 

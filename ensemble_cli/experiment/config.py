@@ -1,5 +1,7 @@
 """What a config may say. docs/config.md describes every key."""
 
+import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
@@ -23,13 +25,15 @@ DEFAULT_METHODS = ("single", "bagging", "boosting", "clustering", "sequential", 
 MAX_GENERATED_CELLS = 500_000_000
 
 _listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+_path_as_text = BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
+_split = BeforeValidator(lambda value: re.split(", *", value) if isinstance(value, str) else value)
 Names = Annotated[tuple[str, ...], _listed]
 AnyTraining = Annotated[SerializeAsAny[Training], one_of(TRAINERS, "trainer", DEFAULT_TRAINER)]
 AnyMethod = Annotated[SerializeAsAny[Method], one_of(METHODS, "method")]
 
 
 class Data(Settings):
-    source: Annotated[str, Field(min_length=1)]
+    source: Annotated[str, Field(min_length=1), _path_as_text]
     rows: Annotated[Count, Field(ge=2)] | None = None
     inputs: Annotated[Count, Field(le=10_000)] | None = None
     noise: Annotated[Real, Field(ge=0)] | None = None
@@ -117,7 +121,7 @@ class Config(Settings):
     bootstrap: bool = True
     validation: Annotated[Validation, BeforeValidator(_validation)] = 0.2
     max_members: Count | None = None
-    methods: Annotated[tuple[AnyMethod, ...], _listed, Field(min_length=1, max_length=200)]
+    methods: Annotated[tuple[AnyMethod, ...], _listed, _split, Field(min_length=1, max_length=200)]
 
     @model_validator(mode="before")
     @classmethod

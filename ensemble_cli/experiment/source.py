@@ -16,6 +16,8 @@ from ensemble_cli.experiment.config import Config, Data
 from ensemble_cli.model.preprocessing import MAX_INDICATORS
 from ensemble_cli.seeds import Seed
 
+TARGET_LIMIT = 1e60
+"""The spread of squared errors takes the fourth power of the target, which must stay a float."""
 Place = tuple[int, int]
 """A fold's (repeat, fold)."""
 ALL_ROWS: Place = (-1, -1)
@@ -42,6 +44,12 @@ class Source:
 
     @classmethod
     def of(cls, dataset: Dataset, config: Config, generator: Generator | None = None) -> "Source":
+        largest = np.abs(dataset.target).max()
+        if largest and not 1 / TARGET_LIMIT <= largest <= TARGET_LIMIT:
+            raise InputError(
+                f"The target '{dataset.target_name}' reaches {largest:.3g}, and its errors can be "
+                f"computed only from {1 / TARGET_LIMIT:g} to {TARGET_LIMIT:g}. Change its unit."
+            )
         groups = config.protocol.groups(dataset)
         digest = sha256(repr(dataset.columns).encode())
         for array in (dataset.inputs, dataset.target, groups.ids):

@@ -29,7 +29,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None  # processes; by default one for each core
+    jobs: int | None = None  # processes; None or -1 means one for each core
     device: str = "auto"
     scheduler: str | None = None
 
@@ -57,7 +57,9 @@ class Workers:
     def _processes(self, gpu: bool) -> int:
         from joblib import cpu_count
 
-        return 1 if gpu else self.jobs or cpu_count()  # one process fills a GPU
+        if gpu:  # one process fills it
+            return 1
+        return self.jobs if self.jobs and self.jobs > 0 else cpu_count()
 
 
 def _completed(

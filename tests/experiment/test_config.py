@@ -78,6 +78,8 @@ def test_numbers_and_words_are_read_as_people_mean_them(load, tmp_path):
         ("network: 7", "network: should hold keys"),
         ("protocol: {kind: group}", "protocol.column: missing"),
         ("protocol: {kind: holdout, train: -3}", "protocol.train: should be greater"),
+        ("protocol: {kind: holdout, train: 1.0}", "or a share below 1"),
+        ("methods: bagging, lnear", "Did you mean 'linear'?"),
         ("pool: [{members: 2}]\nmembers: 3", "members: with `pool`"),
         ("sweep: {members: 3}", "give each key a list"),
         ("sweep: {membrs: [1, 2]}", "Did you mean 'members'?"),

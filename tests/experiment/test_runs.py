@@ -101,6 +101,11 @@ def test_constant_and_tiny_columns_and_the_targets_scale(tmp_path):
     assert scaled.summary.rmse[0] == pytest.approx(1e6 * plain.summary.rmse[0], rel=0.01)
 
 
+def test_a_target_whose_errors_would_overflow_is_refused(tmp_path):
+    with pytest.raises(InputError, match="Change its unit"):
+        run_table(tmp_path, houses().eval("price = price * 1e200"), "price")
+
+
 MEMORISING = {"network": {"hidden": [15]}, "training": {"epochs": 40}, "methods": ["bagging"]}
 
 
