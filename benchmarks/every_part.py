@@ -25,10 +25,11 @@ def trainers(folder: Path) -> Iterator[Line]:
     """The ratio is how much less a weight-row costs than on the smallest table."""
     for name, settings in TRAINERS.items():
         costs = []
-        for rows, inputs, members in ((300, 5, 500), (3000, 200, 5), (300_000, 20, 5)):
+        for rows, inputs, members in ((300, 5, 500), (1000, 200, 5), (300_000, 20, 20)):
             epochs = max(5, 600_000 // rows) if name == "backprop" else 10
+            narrow = {"hidden": (5,)} if inputs > 100 and name != "adam" else {}
             requests = friedman_problem(rows, inputs).requests(
-                Architecture(**settings.network), settings(epochs=epochs), members
+                Architecture(**settings.network | narrow), settings(epochs=epochs), members
             )
             seconds = fastest(partial(train, requests), 2 if rows == 300 else 1)[0]
             costs.append(seconds / (epochs * rows * members * requests[0].kind.shape.size) * 1e9)

@@ -46,9 +46,7 @@ def workers(folder: Path) -> Iterator[Line]:
 
 
 def shipped(folder: Path) -> Iterator[Line]:
-    start_up = process(
-        sys.executable, "-c", "import ensemble_cli.cli.main, ensemble_cli.cli.terminal", times=3
-    )
+    start_up = process(ENSEMBLE, "list", times=5)  # which loads the same code
     for name in ("plane", "ozone", "boston", "friedman1"):
         first, stored = run(folder, name, jobs=1)
         seconds = stored.record["seconds"]

@@ -15,6 +15,7 @@ from ensemble_cli.networks.settings import Adam, Architecture, Bayesian
 BAYESIAN_WEIGHTS = 300
 """In the first layer. A step's cost grows with the cube of the number of weights."""
 MOST_INPUTS, MOST_RAMPS = 1000, 400
+LONG_ROWS = 5000
 FULL_EFFORT_ROWS = 10_000
 """Up to here the work grows with the rows, and beyond with their square root."""
 
@@ -51,10 +52,14 @@ class Kinds:
         dropout = 0 if unexplained < 0.03 else 0.05 if unexplained < 0.12 else 0.15
         bins = int(np.clip(32 * (count / 1000) ** 0.5, 32, 100))
         fine = between_quantiles(self.rows.inputs, min(bins, max(2, MOST_RAMPS // width)))
+        # A long table supports a deeper network, and a clean target repays longer training.
+        hidden, rate = ((64, 128, 128), 0.005) if count >= LONG_ROWS else ((64, 64), 0.01)
+        effort = 1 if dropout else 2
+        embedded = join(self.plain, fine)
         return {
             "smooth": self._adam((64, 64, 64), "silu", 1000, 0.02, 0, self.plain),
             "wide": self._adam((128, 128), "relu", 1200, 0.01, dropout + 0.05, self.plain),
-            "fine": self._adam((64, 64), "relu", 1600, 0.01, dropout, join(self.plain, fine)),
+            "fine": self._adam(hidden, "relu", 1500 * effort, rate * effort, dropout, embedded),
         }
 
     def _bayesian(

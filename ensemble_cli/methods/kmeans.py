@@ -23,20 +23,21 @@ def cluster_for_every_k(
     seeds = _seeds(odds, most, restarts, rng)  # (restart, centre)
     centres = np.arange(seeds.shape[1])
     unused = np.where(centres > centres[:, None], np.inf, 0)[:, None, :, None]
-    labels = (distances[seeds] + unused).argmin(axis=2)  # (k - 1, restart, point)
+    labels = (distances[seeds] + unused).argmin(axis=2).reshape(-1, len(distances))  # (run, point)
+    inertia, moving = np.zeros(len(labels)), np.arange(len(labels))
 
     for _ in range(MAX_ITERATIONS):
-        inside = labels[:, :, None] == centres[:, None]  # (k - 1, restart, centre, point)
-        sizes = inside.sum(axis=3, keepdims=True)
-        shares = inside / np.maximum(sizes, 1)
+        inside = labels[moving, None] == centres[:, None]  # (run, centre, point)
+        filled = inside.any(axis=2)
+        shares = inside[filled] / inside[filled].sum(axis=1, keepdims=True)  # (cluster, point)
         # |x - centre|² is x's mean distance to the cluster's points, less half their own.
-        to_points = shares @ distances
-        to_centres = to_points - (to_points * shares).sum(axis=3, keepdims=True) / 2
-        to_centres += np.where(sizes == 0, np.inf, 0)
-        before, labels = labels, to_centres.argmin(axis=2)
-        if (labels == before).all():
+        to_points, to_centres = shares @ distances, np.full(inside.shape, np.inf)
+        to_centres[filled] = to_points - (to_points * shares).sum(axis=1, keepdims=True) / 2
+        before, labels[moving] = labels[moving], to_centres.argmin(axis=1)
+        inertia[moving] = to_centres.min(axis=1).sum(axis=1)
+        if not len(moving := moving[(labels[moving] != before).any(axis=1)]):
             break
-    return labels[centres, to_centres.min(axis=2).sum(axis=2).argmin(axis=1)]
+    return labels[centres * restarts + inertia.reshape(-1, restarts).argmin(axis=1)]
 
 
 def _seeds(distances: np.ndarray, most: int, restarts: int, rng: np.random.Generator) -> np.ndarray:

@@ -31,9 +31,14 @@ class AdamTrainer(TorchTrainer):
         self.settings = cast(Adam, requests[0].kind.training)
         self.team = team = requests[0].team
         patterns = [request.patterns() for request in requests]
-        self.patterns = self.index(patterns)  # (network, slot)
-        self.real = self.tensor(pad([np.ones(len(each)) for each in patterns], np.float32))
-        self.batches = -(-self.patterns.shape[1] // self.settings.batch)  # in an epoch
+        longest, most = max(map(len, patterns)), self.settings.batch
+        self.batches = -(-longest // most)  # in an epoch
+        # Padded to one size, which fills whole vectors: the multiplies are faster that way.
+        size = min(most, -(-longest // (16 * self.batches)) * 16)
+        padding = (0, self.batches * size - longest)
+        real = pad([np.ones(len(each)) for each in patterns], np.float32)
+        self.patterns = torch.nn.functional.pad(self.index(patterns), padding)  # (network, slot)
+        self.real = torch.nn.functional.pad(self.tensor(real), padding)
         # A team shares its seed, for the sake of the mini-batches, but not its initial weights.
         first = [starts.small(r, n % team.size if team else 0) for n, r in enumerate(requests)]
         self.flat = self.tensor(np.stack(first))

@@ -9,7 +9,8 @@ from numba import carray, njit
 
 from ensemble_cli.model.network import Shape
 from ensemble_cli.networks import backprop_kernel, lanes
-from ensemble_cli.networks.lanes import LANES, pointer
+from ensemble_cli.networks.lanes import pointer
+from ensemble_cli.networks.settings import LANES
 
 _train_network = njit(inline="always")(backprop_kernel.train_network)
 
@@ -32,7 +33,7 @@ def _compile(version: int) -> Any:
     return train_lanes
 
 
-_train_lanes = _compile(crc32((getsource(backprop_kernel) + getsource(lanes)).encode()))
+_train_lanes = _compile(crc32(f"{getsource(backprop_kernel)}{getsource(lanes)}{LANES}".encode()))
 
 
 class Engine:

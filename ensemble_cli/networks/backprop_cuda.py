@@ -48,7 +48,7 @@ def _gather(slots: Any, table: Any, patterns: Any) -> None:
 
 
 def free_bytes() -> int:
-    return int(min(cuda.current_context().get_memory_info()[0], 1 << 40))
+    return cuda.current_context().get_memory_info()[0]
 
 
 class Engine:

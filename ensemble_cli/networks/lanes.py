@@ -13,7 +13,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 32
+from ensemble_cli.networks.settings import LANES
+
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FLAGS = ("contract",)  # allows fused multiply-add, and keeps NaN and infinity meaningful
 

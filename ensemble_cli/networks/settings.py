@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field
 from ensemble_cli.model.network import Activation, Shape
 from ensemble_cli.settings import Count, Positive, Real, Settings, Share, Whole
 
+LANES = 32
+"""Networks that `backprop` trains in one vector operation."""
+
 Fraction = Annotated[Real, Field(ge=0, lt=1)]
 Epochs = Annotated[Count, Field(le=10_000_000)]
 Layers = Annotated[
@@ -38,6 +41,7 @@ class Training(Settings):
     network: ClassVar[dict[str, Any]] = {}  # defaults that suit the trainer
     scaling: ClassVar[str] = "standard"
     together: ClassVar[int] = 5  # how many networks it takes to keep a core efficient
+    lanes: ClassVar[int] = 1  # fewer networks than this take as much time and memory
 
     def check(self, shape: Shape) -> None:
         """Raise ValueError if this trainer cannot train such a network."""
@@ -103,7 +107,8 @@ class Backprop(Training):
     code = "backprop:BackpropTrainer"
     network: ClassVar[dict[str, Any]] = {"activation": "logistic"}
     scaling = "unit"
-    together = 64
+    together = 2 * LANES
+    lanes = LANES
 
     def check(self, shape: Shape) -> None:
         if len(shape.hidden) != 1 or shape.activation not in ("tanh", "logistic"):

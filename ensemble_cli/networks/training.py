@@ -48,7 +48,7 @@ def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]
             raise InputError(f"network: {error}") from None
         trainer = trainer_class(training)
         budget = CPU_BATCH_BYTES if device == "cpu" else trainer.free_bytes() // 2
-        whole = team.size if team else 1
+        whole = team.size if team else training.lanes
         size = max(1, budget // max(map(trainer.footprint, group)) // whole) * whole
         for start in range(0, len(group), size):
             yield group[start : start + size]
