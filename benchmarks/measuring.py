@@ -29,7 +29,8 @@ class Line:
         if self.goal is not None:
             met = self.ratio <= self.goal if self.at_most else self.ratio >= self.goal
             goal = f"{'≤' if self.at_most else '≥'} {self.goal:g}{'' if met else ' MISSED'}"
-        return [self.what, self.measured, f"{self.ratio:.3g}", goal]
+        ratio = f"{self.ratio:.3g}" if self.ratio == self.ratio else "error not reached"
+        return [self.what, self.measured, ratio, goal]
 
 
 def fastest(work: Callable[[], Any], times: int = 3) -> tuple[float, Any]:

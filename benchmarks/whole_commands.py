@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from measuring import ENSEMBLE, Line, Process, process
 from workloads import write_friedman
 
+from ensemble_cli.experiment.config_file import load_configs
+from ensemble_cli.experiment.source import load_source
 from ensemble_cli.experiment.store import Run
 
 EMPTY_TYPER = "import typer; app = typer.Typer(); app.command('x')(lambda: None); app()"
@@ -23,12 +26,12 @@ def run(
 
 
 def script(folder: Path) -> Iterator[Line]:
-    """Both read one file and train on all of each fold's training rows."""
-    table = write_friedman(folder, 2800, 5)
+    """The shipped Friedman #1 sample. Both train on all of each fold's training rows."""
+    data, table = load_source(load_configs("friedman1")[0]).dataset, folder / "sample.csv"
+    np.savetxt(table, np.c_[data.inputs, data.target], delimiter=",", header="x1,x2,x3,x4,x5,y")
     theirs = process(sys.executable, Path(__file__).with_name("sklearn_script.py"), table)
     errors = list(map(float, theirs.output.split()))
-    data = f"data={json.dumps({'source': str(table), 'target': 'y'})}"
-    settings = [data, "protocol.repeats=1", "methods=[bagging, boosting]", "validation=none"]
+    settings = ["protocol.repeats=1", "methods=[bagging, boosting]", "validation=none"]
     for epochs in (10, 12, 14, 16, 18, 20, 25, 30, 40):  # the fewest that reach both errors
         ours, stored = run(folder, "friedman1", *settings, f"training.epochs={epochs}", times=2)
         if all((own := stored.table("summary").mse) <= errors):
@@ -41,7 +44,7 @@ def script(folder: Path) -> Iterator[Line]:
 
 
 def workers(folder: Path) -> Iterator[Line]:
-    one, two = (run(folder, "friedman1", "protocol.repeats=10", jobs=n)[0].seconds for n in (1, 2))
+    one, two = (run(folder, "friedman1", "protocol.repeats=20", jobs=n)[0].seconds for n in (1, 2))
     yield Line("two workers against one", f"{two:.1f} and {one:.1f} s", one / two, 1.7)
 
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 """Work runs on one thread in each process, so the libraries need not start any more."""
@@ -15,6 +16,12 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 def collect_rarely() -> None:
     """Looking for garbage among the objects of torch and pandas slows their import by a fifth."""
     gc.set_threshold(200_000)
+
+
+@cache
+def freeze_once() -> None:
+    """Spare what is loaded by now from later collections, which loky starts every second."""
+    gc.freeze()
 
 
 def serve(parent: int) -> None:

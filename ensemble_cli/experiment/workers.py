@@ -1,6 +1,5 @@
 """Running units: in this process, in worker processes, or on a Dask cluster."""
 
-import gc
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +13,7 @@ from ensemble_cli.experiment.devices import check_cuda
 from ensemble_cli.experiment.provenance import ALL_CODE, code_version
 from ensemble_cli.experiment.source import Source
 from ensemble_cli.experiment.unit import Done, Unit, execute
-from ensemble_cli.process import ONE_THREAD, interrupts_held, serve
+from ensemble_cli.process import ONE_THREAD, freeze_once, interrupts_held, serve
 
 CONNECT_SECONDS = 10
 
@@ -97,8 +96,7 @@ def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done]
 
 def _execute_in_worker(source: Source, unit: Unit) -> Done:
     done = execute(source, unit)
-    if not gc.get_freeze_count():
-        gc.freeze()  # loky collects every second, and would search all of torch each time
+    freeze_once()
     return done
 
 
