@@ -160,7 +160,8 @@ def _cell_table(title: str, cells: Sequence[Row]) -> Table:
         ])  # fmt: skip
     headers = ["data", "method", "paper", *["this run"] * this_run, "reference", "verdict"]
     note = f"reference: mean ± standard deviation of {cells[0]['reruns']} reruns of the protocol"
-    return Table(title, headers, rows, [note], keys=2)
+    steadier = "The verdict is on the reference's mean, unless this run has drifted from it."
+    return Table(title, headers, rows, [note, *[steadier] * this_run], keys=2)
 
 
 def stored_tables(root: Path) -> list[Table]:
