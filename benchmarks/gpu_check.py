@@ -93,7 +93,7 @@ def check_runs() -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", type=int, default=4096)
-    parser.add_argument("--on-cpu", type=int, default=256)
+    parser.add_argument("--on-cpu", type=int, default=128)
     arguments = parser.parse_args()
     if not torch.cuda.is_available():
         sys.exit("torch finds no CUDA GPU here.")
