@@ -1,6 +1,7 @@
 """Running units: in this process, in worker processes, or on a Dask cluster."""
 
 import os
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -78,11 +79,14 @@ def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done]
     from joblib.externals.loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(count, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    latest: Future[Done] | None = None
 
     def submit(job: Job) -> Future[Done]:
+        nonlocal latest
         unit = job.unit()
         with interrupts_held():  # the first call starts the workers, which inherit this
-            return pool.submit(_execute_in_worker, job.source, unit)
+            latest = future = pool.submit(_execute_in_worker, job.source, unit)
+        return future
 
     try:
         with warnings.catch_warnings():
@@ -91,6 +95,9 @@ def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done]
             for result in _completed(jobs, submit, 2 * count):
                 deliver(*result)
     finally:
+        # loky's thread crashes if it is stopped before it has queued every job for the workers.
+        while latest and not (latest.running() or latest.done()):
+            time.sleep(0.001)
         pool.shutdown(kill_workers=True)
 
 
