@@ -33,14 +33,12 @@ def fann(folder: Path) -> Iterator[Line]:
 
 def jax(folder: Path) -> Iterator[Line]:
     problem = friedman_problem(200, 10, "unit")
-    theirs = fastest(peers.jax_backprop(problem, 6, 100, 600))[0] / (100 * 200 * 600) * 1e9
     ours = _backprop_nanoseconds(problem, 10_000, 600)
-    yield Line(
-        "backprop against JAX, 600 networks each",
-        f"{ours:.1f} and {theirs:.0f} ns an update",
-        theirs / ours,
-        10,
-    )
+    for layout, axis in (("vmap", 0), ("networks last", -1)):
+        scan = peers.jax_backprop(problem, 6, 100, 600, axis)
+        theirs = fastest(scan)[0] / (100 * 200 * 600) * 1e9
+        measured = f"{ours:.1f} and {theirs:.0f} ns an update"
+        yield Line(f"backprop against JAX ({layout}), 600 networks", measured, theirs / ours, 10)
 
 
 def _bag_at_equal_error(

@@ -48,28 +48,36 @@ def fann_backprop(problem: Problem, hidden: int, epochs: int) -> Work:
     return work
 
 
-def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int) -> Work:
-    """A jitted scan over patterns, with the networks on the last axis, which is the faster."""
+def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int, axis: int) -> Work:
+    """A jitted scan over patterns, with the networks on the first `axis` (0) or the last (-1)."""
     import jax
     import jax.numpy as jnp
 
     rng, (rows, width) = np.random.default_rng(0), problem.rows.inputs.shape
-    drawn = rng.integers(rows, size=(rows, networks))
-    x, y = jnp.array(problem.rows.inputs[drawn].mT), jnp.array(problem.rows.target[drawn])
-    shapes = (hidden, width, networks), (hidden, networks), (hidden, networks), (networks,)
-    start = [jnp.array(rng.uniform(-0.5, 0.5, shape), jnp.float32) for shape in shapes]
+    drawn = rng.integers(rows, size=(networks, rows))
+    shapes = (hidden, width), (hidden,), (hidden,), ()
+    arrays = [problem.rows.inputs[drawn], problem.rows.target[drawn]]
+    arrays += [rng.uniform(-0.5, 0.5, (networks, *shape)) for shape in shapes]
+    x, y, *start = (jnp.array(np.moveaxis(each, 0, axis), jnp.float32) for each in arrays)
     order = jnp.array(np.concatenate([rng.permutation(rows) for _ in range(epochs)]))
 
-    def update(state: Any, slot: Any) -> Any:
+    def update(state: Any, x: Any, y: Any, slot: Any) -> Any:
         (first, bias, second, offset), velocity = state
         values = jax.nn.sigmoid((first * x[slot]).sum(1) + bias)
         push = 0.1 * (y[slot] - (second * values).sum(0) - offset)
         delta = push * second * values * (1 - values)
         steps = delta[:, None] * x[slot], delta, push * values, push
         velocity = [0.2 * v + step for v, step in zip(velocity, steps, strict=True)]
-        return ([w + v for w, v in zip(state[0], velocity, strict=True)], velocity), None
+        return [w + v for w, v in zip(state[0], velocity, strict=True)], velocity
 
-    scan = jax.jit(lambda w, order: jax.lax.scan(update, (w, [0 * each for each in w]), order)[0])
+    # As it stands, the update broadcasts over a last axis.
+    each = update if axis else jax.vmap(update, (0, 0, 0, None))
+
+    @jax.jit
+    def scan(weights: Any, order: Any) -> Any:
+        state = weights, [0 * w for w in weights]
+        return jax.lax.scan(lambda state, slot: (each(state, x, y, slot), None), state, order)[0]
+
     return lambda: jax.block_until_ready(scan(start, order))
 
 

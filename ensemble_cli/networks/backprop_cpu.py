@@ -9,8 +9,7 @@ from numba import carray, njit
 
 from ensemble_cli.model.network import Shape
 from ensemble_cli.networks import backprop_kernel, lanes
-from ensemble_cli.networks.lanes import pointer
-from ensemble_cli.networks.settings import LANES
+from ensemble_cli.networks.lanes import WIDTH, pointer
 
 _train_network = njit(inline="always")(backprop_kernel.train_network)
 
@@ -33,21 +32,21 @@ def _compile(version: int) -> Any:
     return train_lanes
 
 
-_train_lanes = _compile(crc32(f"{getsource(backprop_kernel)}{getsource(lanes)}{LANES}".encode()))
+_train_lanes = _compile(crc32(f"{getsource(backprop_kernel)}{getsource(lanes)}{WIDTH}".encode()))
 
 
 class Engine:
-    """Holds the networks in groups of LANES, each with its patterns gathered beforehand."""
+    """Holds the networks in groups of WIDTH, each with its patterns gathered beforehand."""
 
     def __init__(
         self, shape: Shape, weights: np.ndarray, table: np.ndarray, patterns: np.ndarray
     ) -> None:
         self.shape, self.count = shape, len(weights)
         self.groups = []
-        for first in range(0, self.count, LANES):
-            rows = patterns[first : first + LANES]
+        for first in range(0, self.count, WIDTH):
+            rows = patterns[first : first + WIDTH]
             state = lanes.zeros(3, shape.size)  # weights, velocity, activity
-            state[0, :, : len(rows)] = weights[first : first + LANES].T
+            state[0, :, : len(rows)] = weights[first : first + WIDTH].T
             slots = lanes.zeros(rows.shape[1], table.shape[1])
             slots[..., : len(rows)] = table[rows.T].mT
             self.groups.append((state, slots))

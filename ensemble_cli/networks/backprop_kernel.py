@@ -1,7 +1,7 @@
 """Back propagation with momentum for one network, pattern by pattern.
 
 This one function is compiled twice. On the CPU each number in it is a vector that holds one value
-for each of 32 networks (see lanes.py); on a GPU it is a float, and each network has a thread.
+for each of many networks (see lanes.py); on a GPU it is a float, and each network has a thread.
 It calls no other function, and Python can run it as it stands.
 """
 
@@ -9,16 +9,11 @@ from typing import Any
 
 import numpy as np
 
-ONE = np.float32(1)
-# tanh(z) = z·P(z²)/Q(z²) to 3e-7 on |z| ≤ 7.9: the coefficients are Eigen's.
-LIMIT = np.float32(7.9)
-P0, P1, P2, P3, P4, P5, P6 = np.array([
-    4.89352455891786e-3, 6.37261928875436e-4, 1.48572235717979e-5, 5.12229709037114e-8,
-    -8.60467152213735e-11, 2.00018790482477e-13, -2.76076847742355e-16,
-], np.float32)  # fmt: skip
-Q0, Q1, Q2, Q3 = np.array(
-    [4.89352518554385e-3, 2.26843463243900e-3, 1.18534705686654e-4, 1.19825839466702e-6], np.float32
-)
+ZERO, ONE = np.float32(0), np.float32(1)
+# tanh(z) = z·P(z²)/Q(z²) to about 1e-6: a minimax fit on |z| ≤ 7, which stays below 1.
+LIMIT = np.float32(7)
+P0, P1, P2, P3 = np.array([0.999995687, 0.123021836, 0.00227698963, 3.93001632e-06], np.float32)
+Q0, Q1, Q2, Q3 = np.array([1, 0.456340321, 0.021072183, 0.000142350925], np.float32)
 
 
 def train_network(
@@ -50,28 +45,29 @@ def train_network(
         for unit in range(hidden):
             z = min(max(gain * activity[unit], -LIMIT), LIMIT)
             s = z * z
-            top = P0 + s * (P1 + s * (P2 + s * (P3 + s * (P4 + s * (P5 + s * P6)))))
+            top = P0 + s * (P1 + s * (P2 + s * P3))
             value = floor + gain * z * top / (Q0 + s * (Q1 + s * (Q2 + s * Q3)))
             activity[unit] = value
             output = output + weights[outgoing + unit] * value
 
         real = pattern[inputs + 1]
-        keep = ONE - real + real * momentum  # padding changes neither weights nor velocity
+        # Padding changes neither weights nor velocity.
+        moves, keep = real > ZERO, ONE - real + real * momentum
         push = real * rate * (pattern[inputs] - output)
         for unit in range(hidden):
             value = activity[unit]
-            delta = push * weights[outgoing + unit] * (ONE - value) * (value + gain - floor)
+            delta = weights[outgoing + unit] * (ONE - value) * (value + (gain - floor)) * push
             k = biases + unit
             velocity[k] = change = keep * velocity[k] + delta
-            weights[k] = z = weights[k] + real * change
+            weights[k] = z = weights[k] + moves * change
             for i in range(inputs):
                 k = unit * inputs + i
                 velocity[k] = change = keep * velocity[k] + delta * pattern[i]
-                weights[k] = weight = weights[k] + real * change
+                weights[k] = weight = weights[k] + moves * change
                 z = z + weight * following[i]
             activity[unit] = z
             k = outgoing + unit
             velocity[k] = change = keep * velocity[k] + push * value
-            weights[k] = weights[k] + real * change
+            weights[k] = weights[k] + moves * change
         velocity[last] = change = keep * velocity[last] + push
-        weights[last] = weights[last] + real * change
+        weights[last] = weights[last] + moves * change

@@ -8,7 +8,7 @@ from ensemble_cli.model.network import Activation, Shape
 from ensemble_cli.settings import Count, Positive, Real, Settings, Share, Whole
 
 LANES = 32
-"""Networks that `backprop` trains in one vector operation."""
+"""The most networks that `backprop` trains in one vector operation, on any processor."""
 
 Fraction = Annotated[Real, Field(ge=0, lt=1)]
 Epochs = Annotated[Count, Field(le=10_000_000)]
