@@ -24,6 +24,8 @@ def _compile(version: int) -> Any:
     ) -> int:  # fmt: skip
         vectors = carray(pointer(state.ctypes.data), state.shape[:-1])
         slots = carray(pointer(patterns.ctypes.data), patterns.shape[:-1])
+        # Sizes that are plainly small and positive spare the checks for negative indices.
+        inputs, hidden = inputs & 0xFFFFFF, hidden & 0xFFFFFF
         _train_network(
             vectors[0], vectors[1], vectors[2], slots, order, inputs, hidden, rate, momentum, gain
         )

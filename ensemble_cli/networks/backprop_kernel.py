@@ -57,6 +57,9 @@ def train_network(
         for unit in range(hidden):
             value = activity[unit]
             delta = weights[outgoing + unit] * (ONE - value) * (value + (gain - floor)) * push
+            k = outgoing + unit
+            velocity[k] = change = keep * velocity[k] + push * value
+            weights[k] = weights[k] + moves * change
             k = biases + unit
             velocity[k] = change = keep * velocity[k] + delta
             weights[k] = z = weights[k] + moves * change
@@ -66,8 +69,5 @@ def train_network(
                 weights[k] = weight = weights[k] + moves * change
                 z = z + weight * following[i]
             activity[unit] = z
-            k = outgoing + unit
-            velocity[k] = change = keep * velocity[k] + push * value
-            weights[k] = weights[k] + moves * change
         velocity[last] = change = keep * velocity[last] + push
         weights[last] = weights[last] + moves * change
