@@ -9,7 +9,9 @@ TORCH := torch==2.13.0
 run: $(READY)
 	$(BIN)/ensemble run configs/friedman1.yaml
 
+# The tests start the program many times, so its bytecode is compiled once beforehand.
 test: $(READY)
+	$(BIN)/python -m compileall -q ensemble_cli
 	$(BIN)/pytest -q -n 2
 
 lint: $(READY)

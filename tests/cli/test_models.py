@@ -92,9 +92,17 @@ def test_predict_loads_no_training_library():
     assert "numpy" in loaded and not loaded & {"torch", "numba", "sklearn", "scipy"}
 
 
+def test_a_missing_extra_is_named_with_its_install_command(tmp_path):
+    code = "import sys; sys.modules['onnx'] = None; import ensemble_cli.cli.main as m; m.main()"
+    command = [sys.executable, "-c", code, "export", MODEL, "--onnx", tmp_path / "m.onnx"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and "pip install onnx" in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_interval_that_six_rows_cannot_support_is_refused(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1.5,2\n2,3.5\n3,5\n4,9\n5,9.5\n7,13\n")
-    ensemble("fit", "t.csv", "--target", "y", "--out", "m", "--jobs", 1, cwd=tmp_path)
+    ensemble("fit", "t.csv", "--target", "y", "--out", "m", "--method", "linear", cwd=tmp_path)
     refused = ensemble("predict", "m", "t.csv", "--interval", 0.95, cwd=tmp_path, status=2)
     assert "at least 19" in refused.stderr and "had 6" in refused.stderr
 
