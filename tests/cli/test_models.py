@@ -28,9 +28,8 @@ def test_fit_tells_what_it_understood_and_its_estimate_holds_on_new_rows(tmp_pat
     frame = houses(200).assign(ref=lambda f: [f"h{n}" for n in f.index])
     frame.loc[5, "price"] = np.nan
     frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
-    done = ensemble(
-        "fit", "t.csv", "--target", "Price", "--out", "m", "--max-members", 3, cwd=tmp_path
-    )
+    options = "--method", "sequential", "--max-members", 3
+    done = ensemble("fit", "t.csv", "--target", "Price", "--out", "m", *options, cwd=tmp_path)
     for fact in (
         "199 rows",
         "category: town (3 labels)",
