@@ -15,7 +15,11 @@ CHUNK_CELLS = 1 << 17
 
 
 def _logistic(z: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(0.5 * z)  # unlike exp, tanh cannot overflow
+    values = np.negative(z)
+    with np.errstate(over="ignore", under="ignore"):  # infinity and 0 give the right limits
+        np.exp(values, out=values)
+        values += 1
+        return np.reciprocal(values, out=values)
 
 
 ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
