@@ -72,6 +72,7 @@ def _define(
     operands: Collection[tuple[Any, Any]] = _NUMBERS,
     result: LanesType = lanes,
 ) -> None:
+    """Teach Numba `function` for these pairs of types."""
 
     @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> Any:
