@@ -41,7 +41,7 @@ class Training(Settings):
     network: ClassVar[dict[str, Any]] = {}  # defaults that suit the trainer
     scaling: ClassVar[str] = "standard"
     together: ClassVar[int] = 5  # how many networks it takes to keep a core efficient
-    lanes: ClassVar[int] = 1  # fewer networks than this take as much time and memory
+    lanes: ClassVar[int] = 1  # fewer networks than this may take as much time and memory
 
     def check(self, shape: Shape) -> None:
         """Raise ValueError if this trainer cannot train such a network."""
