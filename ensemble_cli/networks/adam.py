@@ -32,7 +32,7 @@ class AdamTrainer(TorchTrainer):
         self.team = team = requests[0].team
         patterns = [request.patterns() for request in requests]
         longest, most = max(map(len, patterns)), self.settings.batch
-        self.batches = -(-longest // most)  # in an epoch
+        self.batches = self.schedule(requests[0])
         # Padded to one size, which fills whole vectors: the multiplies are faster that way.
         size = min(most, -(-longest // (16 * self.batches)) * 16)
         padding = (0, self.batches * size - longest)
@@ -57,6 +57,11 @@ class AdamTrainer(TorchTrainer):
         shape, batch = request.kind.shape, cast(Adam, request.kind.training).batch
         values = min(batch, len(request.counts)) * (shape.inputs + 4 * sum(shape.hidden))
         return 24 * shape.size + 4 * values + 24 * len(request.counts)
+
+    @staticmethod
+    def schedule(request: Request) -> int:
+        """The steps in an epoch."""
+        return -(-int(request.counts.sum()) // cast(Adam, request.kind.training).batch)
 
     def advance(self, epochs: int, running: np.ndarray) -> None:
         for _ in range(epochs):

@@ -44,6 +44,10 @@ class BackpropTrainer:
         return 5 * len(request.counts) * (request.kind.shape.inputs + 3)
 
     @staticmethod
+    def schedule(request: Request) -> int:
+        return 0  # a network passes over padding unchanged, so any lengths can share a batch
+
+    @staticmethod
     def environment() -> AbstractContextManager[Any]:
         return catch_warnings(action="ignore")  # numba-cuda remarks on every small grid
 

@@ -96,12 +96,10 @@ class Sample:
     def __getitem__(self, networks: Tensor) -> "Sample":
         return Sample(self.table.index_select(0, networks))
 
-    @property
-    def length(self) -> int:
-        return self.table.shape[2]
-
-    def part(self, first: int, count: int) -> "Sample":
-        return Sample(self.table[..., first : first + count])
+    def part(self, first: Tensor, count: int) -> "Sample":
+        """`count` rows of each network, from its own `first` (network,)."""
+        networks = torch.arange(len(first), device=first.device)
+        return Sample(self.table.unfold(2, count, 1)[networks, :, first])
 
     def chunks(self, cells_per_row: int) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
         """Yield (which networks, inputs, target, root) in pieces of a cache-friendly size."""

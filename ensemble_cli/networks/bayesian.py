@@ -35,9 +35,9 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
         self.prior = cast(Bayesian, self.settings).prior
         self.decays = torch.zeros_like(self.flat, dtype=torch.float64)
 
-    def normal_equations(self, rows: Sample, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def normal_equations(self, live: Tensor, rows: Sample) -> tuple[Tensor, Tensor, Tensor]:
         """In double precision, since on clean data the decays are very small."""
-        curvature, slope, error = super().normal_equations(rows, weights)
+        curvature, slope, error = super().normal_equations(live, rows)
         return curvature.double(), slope.double(), error.double()
 
     def decay(self, live: Tensor, curvature: Tensor, error: Tensor) -> Tensor:

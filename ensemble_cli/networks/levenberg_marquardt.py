@@ -32,10 +32,9 @@ class LevenbergMarquardtTrainer(TorchTrainer):
         super().__init__(requests, device, dtype)
         # A bootstrap's distinct rows, weighted by their counts, are a third fewer than its draws.
         rows = [np.flatnonzero(request.counts) for request in requests]
-        length = max(map(len, rows))
-        window = max(MIN_WINDOW, (settings.curvature_rows or length) * self.shape.size)
-        self.window = whole_vectors(window if 2 * window <= length else length)
-        if self.window < length:
+        self.lengths = self.tensor(np.array(list(map(len, rows))))
+        self.window = self.schedule(requests[0])
+        if self.window:
             rows = [r.seed.rng("rows").permutation(x) for r, x in zip(requests, rows, strict=True)]
         self.rows = self.sample(rows, [r.counts[x] for r, x in zip(requests, rows, strict=True)])
         self.flat = self.tensor(np.stack([STARTS[settings.start](r) for r in requests]))
@@ -46,6 +45,13 @@ class LevenbergMarquardtTrainer(TorchTrainer):
     def footprint(request: Request) -> int:
         shape = request.kind.shape
         return 12 * len(request.counts) * (shape.inputs + 2) + 40 * shape.size**2
+
+    @staticmethod
+    def schedule(request: Request) -> int:
+        """The rows in this network's window, or 0 if it has too few rows for two windows."""
+        per_weight = cast(LevenbergMarquardt, request.kind.training).curvature_rows
+        window = whole_vectors(max(MIN_WINDOW, (per_weight or 0) * request.kind.shape.size))
+        return window if per_weight and 2 * window <= np.count_nonzero(request.counts) else 0
 
     def advance(self, epochs: int, running: np.ndarray) -> None:
         for _ in range(epochs):
@@ -60,7 +66,7 @@ class LevenbergMarquardtTrainer(TorchTrainer):
 
     def step(self, live: Tensor, rows: Sample) -> None:
         weights, damping = self.flat[live], self.damping[live]
-        curvature, slope, error = self.normal_equations(rows, weights)
+        curvature, slope, error = self.normal_equations(live, rows)
         if (decay := self.decay(live, curvature, error)) is not None:
             curvature.diagonal(dim1=1, dim2=2).add_(decay)
             slope, error = slope - decay * weights, error + (decay * weights**2).sum(1)
@@ -84,12 +90,13 @@ class LevenbergMarquardtTrainer(TorchTrainer):
                     for each in (live, weights, damping, curvature, slope, error)
                 )
 
-    def normal_equations(self, rows: Sample, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def normal_equations(self, live: Tensor, rows: Sample) -> tuple[Tensor, Tensor, Tensor]:
         """JᵀJ (network, weight, weight), Jᵀr (network, weight) and rᵀr (network,)."""
-        if rows.length <= self.window:
+        weights, lengths = self.flat[live], self.lengths[live]
+        if not self.window:
             both = self._products(rows, weights)
             return both[:, :-1, :-1], both[:, :-1, -1], both[:, -1, -1]
-        first = self.epoch % (rows.length // self.window) * self.window
+        first = self.epoch % (lengths // self.window) * self.window  # never in the padding
         both = self._products(rows.part(first, self.window), weights)
         slope, error = torch.zeros_like(both[:, 0, :-1]), torch.zeros_like(both[:, 0, 0])
         for networks, inputs, target, root in rows.chunks(4 * sum(self.shape.hidden) + 4):
@@ -97,7 +104,7 @@ class LevenbergMarquardtTrainer(TorchTrainer):
             residuals = (target - forward.output).mul_(root)
             slope[networks] += torch.cat(forward.gradient(residuals * root), 1)
             error[networks] += residuals.square_().sum((1, 2))
-        return both[:, :-1, :-1] * (rows.length / self.window), slope, error
+        return both[:, :-1, :-1] * (lengths / self.window)[:, None, None], slope, error
 
     def _products(self, rows: Sample, weights: Tensor) -> Tensor:
         """[J r]ᵀ[J r], summed over chunks of rows."""

@@ -89,6 +89,10 @@ class Trainer(Protocol):
         """About how many bytes training this network takes."""
 
     @staticmethod
+    def schedule(request: Request) -> int:
+        """What the network's own rows decide of its training. A batch shares this number."""
+
+    @staticmethod
     def environment() -> AbstractContextManager[Any]:
         """The library settings to train under."""
 

@@ -40,8 +40,10 @@ def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]
     """Group the requests that can train together, and split the groups that outgrow memory."""
     alike = defaultdict(list)
     for request in requests:
-        alike[request.kind.training, request.kind.shape, request.team].append(request)
-    for (training, shape, team), group in alike.items():
+        training, shape = request.kind.training, request.kind.shape
+        schedule = trainer_class(training).schedule(request)
+        alike[training, shape, request.team, schedule].append(request)
+    for (training, shape, team, _), group in alike.items():
         try:
             training.check(shape)
         except ValueError as error:

@@ -57,7 +57,7 @@ def test_normal_equations_and_predictions_match_autograd(activation, hidden):
         LevenbergMarquardt(curvature_rows=None), hidden=hidden, activation=activation
     )
     trainer = LevenbergMarquardtTrainer(requests, "cpu")
-    curvature, slope, error = trainer.normal_equations(trainer.rows, trainer.flat)
+    curvature, slope, error = trainer.normal_equations(torch.arange(4), trainer.rows)
     for n, request in enumerate(requests):
         weights, x = trainer.flat[n], request.kind.rows.inputs
         jacobian, residuals = jacobian_and_residuals(request, weights.numpy())
