@@ -6,10 +6,10 @@
    they earned. These networks are the ensemble, and share their kind's weight.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from itertools import cycle
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -56,19 +56,21 @@ class Auto(Builder):
         rows, seed, kinds = task.rows, task.seed.child("auto"), Kinds(task.rows)
         parts = _parts(rows, seed.rng("parts"))
         small = [kinds.bayesian(~part, seed.rng("splits", n)) for n, part in enumerate(parts)]
-        families = yield from _cross_fit(small, parts, seed)
+        families, diverged = yield from _cross_fit(small, parts, seed)
         wide = kinds.adam(min((np.mean(each.residuals**2) for each in families), default=1))
-        families += yield from _cross_fit([wide] * len(parts), parts, seed)
+        wide_families, wide_diverged = yield from _cross_fit([wide] * len(parts), parts, seed)
+        families += wide_families
         if not families:
             raise InputError(DIVERGED)
 
         weights = _stack(np.array([family.residuals for family in families]), seed.rng("stack"))
-        refitted = yield from _refit(families, weights, seed)
+        refitted, refits_diverged = yield from _refit(families, weights, seed)
         kept = [n for n, networks in enumerate(refitted) if networks]
         if not kept:
             raise InputError(DIVERGED)
         residuals = np.array([families[n].residuals for n in kept])
-        return _grown([refitted[n] for n in kept], weights[kept], residuals)
+        choice = _grown([refitted[n] for n in kept], weights[kept], residuals)
+        return replace(choice, diverged=diverged + wide_diverged + refits_diverged)
 
 
 def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
@@ -83,16 +85,20 @@ def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
 
 def _cross_fit(
     kinds: Sequence[Mapping[str, Kind]], parts: Sequence[np.ndarray], seed: Seed
-) -> Asks[list[Family]]:
-    """Train each part's kinds on the other rows. A kind is dropped if it diverges on any part."""
-    trained = iter((yield [
+) -> Asks[tuple[list[Family], int]]:
+    """Train each part's kinds on the other rows, and count the networks that diverge.
+
+    A kind is dropped if it diverges on any part.
+    """
+    paths = yield [
         Request(kinds[n][name], (~part).astype(np.int32), part, seed.child(name, "part", n))
         for name in kinds[0]
         for n, part in enumerate(parts)
-    ]))  # fmt: skip
+    ]
     families = []
-    for name, kind in kinds[0].items():
-        networks = [path.at(-1) for _ in parts if (path := next(trained))]
+    for (name, kind), networks in zip(
+        kinds[0].items(), _finished(paths, [len(parts)] * len(kinds[0])), strict=True
+    ):
         if len(networks) == len(parts):
             residuals = [
                 network.predict(kind.rows.inputs[part]) - kind.rows.target[part]
@@ -101,7 +107,13 @@ def _cross_fit(
             families.append(
                 Family(name, [each[name] for each in kinds], np.concatenate(residuals, dtype=float))
             )
-    return families
+    return families, paths.count(None)
+
+
+def _finished(paths: list[Network | None], counts: Iterable[int]) -> list[list[Network]]:
+    """Cut `paths` into runs of these lengths, and keep the last weights of those that trained."""
+    remaining = iter(paths)
+    return [[path.at(-1) for path in islice(remaining, count) if path] for count in counts]
 
 
 def _stack(residuals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -114,19 +126,21 @@ def _stack(residuals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _refit(families: list[Family], weights: np.ndarray, seed: Seed) -> Asks[list[list[Network]]]:
+def _refit(
+    families: list[Family], weights: np.ndarray, seed: Seed
+) -> Asks[tuple[list[list[Network]], int]]:
     """Each family's networks on all rows. Its parts' kinds take turns, for diversity."""
     rows = families[0].kinds[0].rows
     # A linear model comes out the same every time, so one is enough.
     most = [REFITS if family.kinds[0].shape.hidden else 1 for family in families]
     counts = np.where(weights > 0, np.clip((weights * REFITS).round(), 1, most), 0).astype(int)
     everything, nothing = np.ones(len(rows), np.int32), np.zeros(len(rows), bool)
-    trained = iter((yield [
+    paths = yield [
         Request(kind, everything, nothing, seed.child(family.name, "refit", n))
         for family, count in zip(families, counts, strict=True)
         for n, kind in zip(range(count), cycle(family.kinds))
-    ]))  # fmt: skip
-    return [[path.at(-1) for _ in range(count) if (path := next(trained))] for count in counts]
+    ]
+    return _finished(paths, counts), paths.count(None)
 
 
 def _grown(families: list[list[Network]], weights: np.ndarray, residuals: np.ndarray) -> Choice:
