@@ -10,6 +10,7 @@ from ensemble_cli.experiment.provenance import (
     TRAINING_CODE,
     code_version,
     fingerprint,
+    is_own,
     versions,
 )
 from ensemble_cli.experiment.source import Place, Source
@@ -64,6 +65,10 @@ class Plan:
         return fingerprint(
             self._settings(unit.methods[0], unit.places), code_version(TRAINING_CODE)
         )
+
+    def vouches_for(self, method: Method) -> bool:
+        """Whether the keys cover the method's code. A user's can change in ways that none sees."""
+        return all(is_own(type(each)) for each in self.config.with_sources(method))
 
     def outcome_key(self, unit: Unit, method: Method) -> str:
         options = [each.model_dump(exclude={"label"}) for each in self.config.with_sources(method)]

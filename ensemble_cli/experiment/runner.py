@@ -90,7 +90,8 @@ def run_configs(
             locks.enter_context(RunFolder(folder).locked(watcher.note))
         jobs: list[Job] = []
         for plan, folder in zip(plans, folders, strict=True):
-            if not force and RunFolder(folder).holds(plan.run_key()):
+            vouched = all(map(plan.vouches_for, plan.config.methods))
+            if not force and vouched and RunFolder(folder).holds(plan.run_key()):
                 watcher.note(f"{plan.config.name}: up to date in {folder} (--force recomputes)")
             else:
                 jobs += _Running(plan, RunFolder(folder)).start(watcher, force)
@@ -145,7 +146,9 @@ class _Running:
         for unit in self.plan.units():
             missing = []
             for method in unit.methods:
-                stored = None if force else self.store.outcomes(self.plan.outcome_key(unit, method))
+                stored = None
+                if not force and self.plan.vouches_for(method):
+                    stored = self.store.outcomes(self.plan.outcome_key(unit, method))
                 if stored is None:
                     missing.append(method)
                 else:

@@ -15,6 +15,7 @@ from ensemble_cli.experiment.plan import Plan
 from ensemble_cli.experiment.source import Source, load_source
 from ensemble_cli.experiment.store import find_runs
 from ensemble_cli.experiment.unit import execute
+from ensemble_cli.methods.method import Selector
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.networks.settings import TRAINERS
 from tests.making import SIX, SMALL, config_of, houses
@@ -153,6 +154,21 @@ def test_a_finished_run_and_an_added_selector_train_nothing(tmp_path, monkeypatc
     run(tmp_path)
     assert not (tmp_path / "small" / ".earlier").exists()
     pd.testing.assert_frame_equal(run(tmp_path, methods=[*SIX, "top-k", "stacking"]).folds, fresh)
+
+
+def test_a_users_method_is_recomputed_after_an_edit_from_the_stored_pools(tmp_path, monkeypatch):
+    members = [0]
+
+    class Mine(Selector):
+        def select(self, pool):
+            return pool.best.grow(members)
+
+    monkeypatch.setitem(METHODS, "mine", Mine)
+    methods = ["mine", {"method": "top-k", "size": "mine"}]
+    assert run(tmp_path, methods=methods).summary.members.tolist() == [1, 1]
+    members.append(1)
+    assert run(tmp_path, methods=methods).summary.members.tolist() == [2, 2]
+    assert record(tmp_path)["units"]["pools_trained"] == 0
 
 
 def test_force_recomputes(tmp_path):
