@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -20,11 +20,21 @@ DAMAGE = (
 
 
 def save(path: Path, header: Any, arrays: Mapping[str, np.ndarray]) -> None:
+    with replacing(path) as file:
+        write(file, header, arrays)
+
+
+def write(file: BinaryIO, header: Any, arrays: Mapping[str, np.ndarray]) -> None:
     text = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with replacing(path) as file, ZipFile(file, "w") as archive:
+    with ZipFile(file, "w") as archive:
         for name, array in {"header": text, **arrays}.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
+
+
+def header(path: Path) -> Any:
+    with ZipFile(path) as archive, archive.open("header.npy") as entry:
+        return json.loads(np.lib.format.read_array(entry).tobytes())
 
 
 def load(path: Path, limit: float = np.inf) -> tuple[Any, dict[str, np.ndarray]]:

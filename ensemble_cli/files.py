@@ -1,6 +1,7 @@
 """Writing files whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,15 +13,13 @@ from ensemble_cli.errors import InputError
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` only once all of it is written."""
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        with path.open("wb") as file:
-            yield file
-        return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name[:100]}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             yield file
         partial.replace(path)
     except OSError as error:
@@ -39,7 +38,8 @@ def check_output(output: Path, *inputs: Path) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Give the name of a file.")
     folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not (os.access(folder, os.W_OK) or output.is_char_device()):
+    stream = output.exists() and not output.is_file()
+    if not folder.is_dir() or not (os.access(folder, os.W_OK) or stream):
         raise InputError(f"{output} cannot be written, since {folder} is no folder to write in.")
     for source in inputs:
         if output.exists() and source.exists() and output.samefile(source):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensemble_cli.datasets.rows import Groups, Rows
+from ensemble_cli.datasets.tables import Spelling, frame_table, inputs_of, new_tables
 from ensemble_cli.experiment.config_file import make_configs
 from ensemble_cli.model.network import Shape
 from ensemble_cli.networks.pool import Pool
@@ -38,6 +39,17 @@ def ensemble(*arguments, cwd=None, status=0, env=None):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def read_inputs(path, columns, spelling=None):
+    """A file's rows, in chunks, coded as `columns` say."""
+    return (
+        inputs_of(table, columns) for table in new_tables(path, columns, spelling or Spelling())
+    )
+
+
+def frame_inputs(frame, columns):
+    return inputs_of(frame_table(frame, Spelling()), columns)
 
 
 def config_of(**changes):
@@ -113,3 +125,15 @@ def houses(count=150, seed=0):
         "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(hours, "h"),
         "price": price.round(2),
     })  # fmt: skip
+
+
+def flats(count=60, seed=0, noise=1.0):
+    """Inputs far from 0, so that a blank that is read as 0 shows. `y` is linear in them."""
+    rng = np.random.default_rng(seed)
+    year, area = rng.uniform(1950, 2020, count).round(1), rng.uniform(40, 160, count).round(1)
+    y = 3 * (year - 1900) + 2 * area + noise * rng.normal(size=count)
+    return pd.DataFrame({"year": year, "area": area, "y": y.round(3)})
+
+
+def rmse(predicted, actual):
+    return float(np.sqrt(np.mean((np.asarray(predicted) - np.asarray(actual)) ** 2)))

@@ -18,6 +18,7 @@ class Outcome:
     """The last four figures are on the probe set if there is one, and else on the test rows."""
 
     predictions: np.ndarray  # on the test rows, then on the probe set
+    losses: np.ndarray  # on the test rows
     curve: np.ndarray  # (step, CURVE_COLUMNS)
     mse: float
     uncapped_mse: float  # what `mse` would be without max_members
@@ -47,23 +48,30 @@ class Scorer:
         studied = slice(self.tested, None) if len(self.target) > self.tested else test
         if not isinstance(fitted, Choice):
             predictions = self.preprocessing.decode_target(fitted.predict(self.inputs))
+            predictions = self.preprocessing.bound(predictions)
             mse, error = self._error(predictions, test), self._error(predictions, studied)
             return Outcome(
-                predictions, self._curve(()), mse, mse, 1, "", 0, error, np.nan, np.nan, 0
-            )
+                predictions, self._losses(predictions), self._curve(()), mse, mse, 1, "", 0, error,
+                np.nan, np.nan, 0,
+            )  # fmt: skip
 
         ensemble = fitted.ensemble if lone else fitted.capped(most).ensemble
         each = self._members(ensemble, slice(None))
-        predictions = ensemble.combine(each)
+        if lone:
+            each = self.preprocessing.bound(each)
+        predictions = self.preprocessing.bound(unbounded := ensemble.combine(each))
         member_error = diversity = np.nan
         if ensemble.combiner == "mean":
             weights, own = ensemble.weights, each[:, studied]
             member_error = weights @ np.mean((own - self.target[studied]) ** 2, axis=1)
-            diversity = weights @ np.mean((own - predictions[studied]) ** 2, axis=1)
+            diversity = weights @ np.mean((own - unbounded[studied]) ** 2, axis=1)
+            # With what the bounds gain, so that the terms still add up.
+            diversity += self._error(unbounded, studied) - self._error(predictions, studied)
         scored = each if lone else predictions
         mse = self._error(scored, test)
         return Outcome(
             predictions=predictions,
+            losses=self._losses(scored),
             curve=self._curve(fitted.steps),
             mse=mse,
             uncapped_mse=mse if ensemble is fitted.ensemble else self._test_error(fitted.ensemble),
@@ -83,13 +91,18 @@ class Scorer:
                 self._outputs[network] = self.preprocessing.decode_target(outputs)
         return np.array([self._outputs[network][rows] for network in ensemble.members])
 
+    def _losses(self, predictions: np.ndarray) -> np.ndarray:
+        errors = np.atleast_2d(predictions)[:, : self.tested] - self.target[: self.tested]
+        return np.mean(errors**2, axis=0)
+
     def _error(self, predictions: np.ndarray, rows: slice) -> float:
         errors = (predictions[..., rows] - self.target[rows]).ravel()
         return float(errors @ errors) / len(errors)
 
     def _test_error(self, ensemble: Ensemble) -> float:
         test = slice(self.tested)
-        return self._error(ensemble.combine(self._members(ensemble, test)), test)
+        predictions = ensemble.combine(self._members(ensemble, test))
+        return self._error(self.preprocessing.bound(predictions), test)
 
     def _curve(self, steps: tuple[Choice, ...]) -> np.ndarray:
         scale = self.preprocessing.target_spread**2

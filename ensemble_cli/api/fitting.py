@@ -1,6 +1,5 @@
 """Fitting a deployable model on all rows, with an error estimate from rows that it never saw."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_cli.analysis.outcome import Outcome
+from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.experiment.config import Config
 from ensemble_cli.experiment.provenance import versions
@@ -20,16 +20,19 @@ from ensemble_cli.methods.method import Baseline, Selector
 from ensemble_cli.model.model import Calibration, Model
 
 
-def methods_to_fit(name: str) -> list[Any]:
-    """The `methods` of a config that fits the method of this name, which comes last."""
-    return ["clustering", name] if name in ("top-k", "random-k") else [name]
+def methods_to_fit(method: Any) -> list[Any]:
+    """The `methods` of a config that fits this method, which comes last."""
+    if isinstance(method, list):
+        return method
+    return ["clustering", method] if method in ("top-k", "random-k") else [method]
 
 
 def fit_model(
     config: Config, source: Source, workers: Workers, watcher: Watcher, estimate: bool = True
 ) -> Model:
     """Fit the config's last method. To `estimate`, run the same recipe on the protocol's folds."""
-    method = config.methods[-1]
+    method, recipe = config.methods[-1], config.resolved()
+    recipe["data"] = {k: v for k, v in recipe["data"].items() if k in ("missing", "bounded")}
     if isinstance(method, Baseline) and not method.saves:
         raise InputError(
             f"{method.method} is only for comparison: a model file holds networks. "
@@ -51,7 +54,7 @@ def fit_model(
     with watcher.progress(sum(job.folds for job in jobs)) as advance:
         workers.run(jobs, plan.device == "cuda", advance)
 
-    final, dataset = done[units[0]].final, source.dataset
+    final, dataset = done[units[0]].final, source.dataset.where(source.fold(config, ALL_ROWS).train)
     assert final is not None
     preprocessing, choice = final
     about = {
@@ -59,7 +62,7 @@ def fit_model(
         "method": method.name,
         "rows": len(dataset.target),
         "diverged": choice.diverged,
-        "config": {key: value for key, value in config.resolved().items() if key != "data"},
+        "config": recipe,
         "data_hash": source.digest,
         "versions": versions(),
     }
@@ -67,9 +70,8 @@ def fit_model(
     if estimate:
         outcomes = [outcome for unit in units[1:] for outcome in done[unit].outcomes[method.name]]
         calibration, about["expected"] = _estimate(config, source, outcomes)
-    with warnings.catch_warnings(action="ignore"):  # a column may be empty
-        extent = np.array([np.nanmin(dataset.inputs, axis=0), np.nanmax(dataset.inputs, axis=0)])
-    return Model(dataset.columns, preprocessing, choice.ensemble, extent, calibration, about)
+    columns = tuple(map(Column.trained_on, dataset.columns, dataset.inputs.T))
+    return Model(columns, preprocessing, choice.ensemble, calibration, about)
 
 
 def _estimate(
@@ -106,6 +108,13 @@ def describe(model: Model) -> list[str]:
         lines.append(
             f"The cap of {about['config']['max_members']} members costs {cost:+.1%}: "
             f"without it the RMSE is {expected['uncapped_rmse']:.4g}"
+        )
+    if (low := model.preprocessing.target_low) > -np.inf:
+        high = model.preprocessing.target_high
+        bound = f"between {low:g} and {high:g}" if high < np.inf else f"at or above {low:g}"
+        lines.append(
+            f"Predictions and intervals stay {bound}, as {about['target']} did in training. "
+            "--unbounded lifts that bound."
         )
     if about["diverged"]:
         lines.append(f"{about['diverged']} networks diverged, and were left out")

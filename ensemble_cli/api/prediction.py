@@ -1,28 +1,66 @@
 """Predicting a file's rows. Loads none of torch, Numba and scikit-learn."""
 
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from ensemble_cli.datasets.tables import Spelling, read_inputs
-from ensemble_cli.model.model import Doubts, Model
+from ensemble_cli.api.table_writers import Chunk, Writer
+from ensemble_cli.datasets.tables import Spelling, inputs_of, new_tables
+from ensemble_cli.datasets.tables.table import Held, Table
+from ensemble_cli.model.doubts import Doubts
+from ensemble_cli.model.model import Model
 
 
 def write_predictions(
-    model: Model, file: Path, sink: BinaryIO, level: float | None, spelling: Spelling
+    model: Model, file: Path, write: Writer, level: float | None, spelling: Spelling, bare: bool
 ) -> list[str]:
-    """Write CSV chunk by chunk, and return notes on the rows that are unlike the training rows."""
-    offsets = {"prediction": 0.0}
+    """Predict chunk by chunk. Return notes on skipped rows, and on rows unlike training's."""
     if level is not None:
-        half = model.calibration.half_width(level)
-        offsets |= {"lower": -half, "upper": half}
-    sink.write(f"{','.join(offsets)}\n".encode())
-    doubts = Doubts(model)
-    for inputs in read_inputs(file, model.columns, spelling):
-        doubts.see(inputs)
-        predictions = model.predict(inputs)
-        table = pa.table({name: predictions + offset for name, offset in offsets.items()})
-        csv.write_csv(table, sink, csv.WriteOptions(include_header=False))
-    return doubts.notes()
+        model.calibration.half_width(level)  # a bad level is refused before the file is read
+    doubts, notes = Doubts(model.columns), list[str]()
+
+    def chunks() -> Iterator[Chunk]:
+        done = 0  # empty rows
+        for table in new_tables(file, model.columns, spelling):
+            notes.extend(table.notes)
+            if not len(table.lines):
+                continue
+            inputs = inputs_of(table, model.columns)
+            doubts.see(inputs, table.lines, table.line_word)
+            answers = {"prediction": model.predict(inputs)}
+            if level is not None:
+                answers["lower"], answers["upper"] = model.interval(answers["prediction"], level).T
+            empty = table.empty[done : bisect(table.empty, table.lines[-1])]
+            done += len(empty)
+            yield _aligned(answers, table.lines, empty) if bare else _beside(answers, table, model)
+
+    write(chunks())
+    return notes + doubts.notes()
+
+
+def _aligned(answers: dict[str, np.ndarray], lines: np.ndarray, empty: Sequence[int]) -> Chunk:
+    """The answers alone, with an empty one for each empty row so that the others stay in line."""
+    places = np.searchsorted(lines, empty)
+    columns = [pa.array(np.insert(a, places, np.nan), from_pandas=True) for a in answers.values()]
+    return Chunk(pa.table(columns, list(answers)))
+
+
+def _beside(answers: dict[str, np.ndarray], table: Table, model: Model) -> Chunk:
+    """The answers, and then the file's own columns under names that do not clash."""
+    names = list(answers)
+    taken, own = set(names), {name.casefold() for name in table.names}
+    for index, name in enumerate(table.names):
+        name = stem = name or f"column_{index + 1}"
+        tries = 0
+        while name.casefold() in taken or (name != table.names[index] and name.casefold() in own):
+            name, tries = f"{stem}_input{tries + 1 if tries else ''}", tries + 1
+        names.append(name)
+        taken.add(name.casefold())
+    spellings = {table.spelling.decimal, *table.settled.values()} - {None}
+    spellings = spellings or {column.spelling for column in model.columns}
+    numbers = None if table.held is None else table.held == Held.NUMBER
+    columns = pa.table([*map(pa.array, answers.values()), *table.cells], names)
+    return Chunk(columns, numbers, points=bool(table.separator) and "comma" not in spellings)

@@ -11,6 +11,7 @@ from ensemble_cli.experiment.config_file import load_configs
 from ensemble_cli.experiment.runner import Watcher, run_configs
 from ensemble_cli.experiment.store import to_csv
 from ensemble_cli.experiment.workers import Workers
+from ensemble_cli.output import Output
 from ensemble_cli.report import verdicts
 from ensemble_cli.report.formats import Table
 from ensemble_cli.report.verdicts import FALSE_ALARMS, PAPERS, Row
@@ -49,6 +50,11 @@ def write_verdicts(
         files.write(out / f"{name}.csv", to_csv(rows, list(rows[0])))
 
 
+def _holds_verdicts(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(100).startswith(b"paper,data")
+
+
 def reproduce_papers(
     paper: str | None,
     dataset: str | None,
@@ -61,6 +67,8 @@ def reproduce_papers(
     reference, chosen = json.loads(REFERENCE.read_bytes()), protocols(paper, dataset)
     if (out / "verdicts.md").exists():
         raise InputError(f"--out {out}: {MADE_FROM_REFERENCE}. Choose another folder.")
+    for name in ("claims", "readings", "reproduction"):
+        Output(out / f"{name}.csv", "a table of verdicts", _holds_verdicts, force).check()
     configs = [load_configs(paper_config(*pair), [f"seed={seed}"])[0] for pair in chosen]
     runs = run_configs(configs, out, workers, watcher, force)
 

@@ -42,12 +42,12 @@ def table(folder: o.Folder = Path("results"), format_: o.Formats = o.Format.text
     sys.stdout.write(show(find_runs(folder), format_.value, folder))
 
 
-def report(folder: o.Folder = Path("results")) -> None:
+def report(folder: o.Folder = Path("results"), force: o.Replace = False) -> None:
     """Write DIR/report.html: tables, figures, configs and provenance."""
     from ensemble_cli.report.page import write_report
     from ensemble_cli.report.verdicts import stored_tables
 
-    print(write_report(folder, stored_tables(folder)))
+    print(write_report(folder, stored_tables(folder), force))
 
 
 def reproduce(

@@ -13,6 +13,7 @@ from ensemble_cli import __version__
 from ensemble_cli.cli import experiment_commands, model_commands
 from ensemble_cli.errors import InputError
 from ensemble_cli.process import ONE_THREAD, collect_rarely
+from ensemble_cli.report.escaping import visible
 
 app = typer.Typer(
     help="Ensembles of small neural networks for regression: compare, reproduce, deploy.",
@@ -61,5 +62,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+    print("Error:", "\n".join(map(visible, message.split("\n"))), file=sys.stderr)
     sys.exit(status)

@@ -1,20 +1,33 @@
 """The commands that start from a user's own table."""
 
-import shutil
 import sys
+from functools import partial
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
 from typer import Option
 
-from ensemble_cli import files
 from ensemble_cli.cli import options as o
-from ensemble_cli.errors import require
+from ensemble_cli.errors import InputError, require
+from ensemble_cli.output import STANDARD, Output
+from ensemble_cli.report.escaping import visible
 
 
 def _given(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value}
+
+
+def _say(output: Output, *lines: str) -> None:
+    print(*map(visible, lines), sep="\n", file=output.messages)
+
+
+def _one(targets: list[str]) -> str:
+    if len(targets) > 1:
+        raise InputError(
+            f"--target is given {len(targets)} times. Give one, and --drop the other targets, so "
+            "that they do not serve as inputs."
+        )
+    return targets[0]
 
 
 def compare(
@@ -24,6 +37,7 @@ def compare(
     group: o.Group = None,
     time: o.Time = None,
     max_members: o.MaxMembers = None,
+    unbounded: o.Unbounded = False,
     settings: o.Set = None,
     drop: o.Drop = None,
     keep: o.Keep = None,
@@ -31,6 +45,7 @@ def compare(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     sheet: o.Sheet = None,
+    missing: o.Missing = None,
     jobs: o.Jobs = None,
     device: o.Devices = o.Device.auto,
     scheduler: o.Scheduler = None,
@@ -44,14 +59,15 @@ def compare(
     from ensemble_cli.report.tables import show
 
     data = _given(
-        target=target,
+        target=_one(target),
         drop=drop,
         keep=keep,
         categories=category,
         decimal=decimal,
         dates=dates,
         sheet=sheet,
-    )
+        missing=missing,
+    ) | {"bounded": not unbounded}
     given = _given(protocol=protocol_for(group, time), methods=COMPARED, max_members=max_members)
     workers, terminal = Workers(jobs, device.value, scheduler), Terminal()
     config, source = file_config(file, data, given, settings or (), "compare")
@@ -68,6 +84,7 @@ def fit(
     group: o.Group = None,
     time: o.Time = None,
     max_members: o.MaxMembers = None,
+    unbounded: o.Unbounded = False,
     settings: o.Set = None,
     drop: o.Drop = None,
     keep: o.Keep = None,
@@ -75,27 +92,31 @@ def fit(
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     sheet: o.Sheet = None,
+    missing: o.Missing = None,
     jobs: o.Jobs = None,
     device: o.Devices = o.Device.auto,
     scheduler: o.Scheduler = None,
+    force: o.Replace = False,
 ) -> None:
     """Train on a whole table, save the model, and say what error to expect."""
     from ensemble_cli.api.fitting import describe, fit_model, methods_to_fit
     from ensemble_cli.api.table_config import file_config, protocol_for
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.experiment.workers import Workers
-    from ensemble_cli.model.model_file import save_model
+    from ensemble_cli.model.model_file import is_model, save_model
 
-    files.check_output(out, file)
+    output = Output(out, "a model", is_model, force)
+    output.check(file)
     data = _given(
-        target=target,
+        target=_one(target),
         drop=drop,
         keep=keep,
         categories=category,
         decimal=decimal,
         dates=dates,
         sheet=sheet,
-    )
+        missing=missing,
+    ) | {"bounded": not unbounded}
     given = _given(
         protocol=protocol_for(group, time), methods=methods_to_fit(method), max_members=max_members
     )
@@ -103,8 +124,10 @@ def fit(
     config, source = file_config(file, data, given, settings or (), "fit")
     terminal.data(config, source)
     model = fit_model(config, source, workers, terminal)
-    save_model(model, out)
-    print(f"Wrote {out} ({out.stat().st_size / 1000:,.0f} kB)", *describe(model), sep="\n")
+    with output.open() as sink:
+        save_model(model, sink)
+        size = sink.tell()
+    _say(output, f"Wrote {out} ({size / 1000:,.0f} kB)", *describe(model))
 
 
 def predict(
@@ -114,46 +137,56 @@ def predict(
         float | None, Option(metavar="LEVEL", help="Add bounds that cover this share, like 0.9.")
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
+        Path, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file, or - for stdout.")
+    ] = STANDARD,
+    bare: Annotated[
+        bool, Option("--bare", help="Write the predictions without the file's own columns.")
+    ] = False,
     decimal: o.Decimal = None,
     dates: o.Dates = None,
     sheet: o.Sheet = None,
+    missing: o.Missing = None,
+    force: o.Replace = False,
 ) -> None:
-    """Predict a table's rows, as CSV in the same order."""
+    """Predict a table's rows, and write each prediction beside its row."""
     from ensemble_cli.api.prediction import write_predictions
+    from ensemble_cli.api.table_writers import holds_predictions, writer_for
     from ensemble_cli.datasets.tables import Spelling
     from ensemble_cli.model.model_file import load_model
 
-    spelling = Spelling(**_given(decimal=decimal, dates=dates, sheet=sheet))
+    marks = tuple(missing or ())
+    spelling = Spelling(**_given(decimal=decimal, dates=dates, sheet=sheet, missing=marks))
     model = load_model(model_file)
-    if out:
-        files.check_output(out, file, model_file)
-    # Nothing comes out until every row is read, so a bad last row leaves no partial answer.
-    sink: Any
-    with files.replacing(out) if out else SpooledTemporaryFile(1 << 24) as sink:
-        notes = write_predictions(model, file, sink, interval, spelling)
-        if not out:
-            sink.seek(0)
-            shutil.copyfileobj(sink, sys.stdout.buffer)
-    sys.stderr.writelines(f"{note}\n" for note in notes)
+    output = Output(out, "a table of predictions", holds_predictions, force)
+    output.check(file, model_file)
+    write = writer_for(out, output.is_standard and sys.stdout.isatty())
+    with output.open() as sink:
+        notes = write_predictions(model, file, partial(write, sink), interval, spelling, bare)
+    sys.stderr.writelines(f"{visible(note)}\n" for note in notes)
 
 
 def export(
     model_file: o.ModelFile,
     onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+    force: o.Replace = False,
 ) -> None:
     """Convert a model to ONNX, with its preprocessing inside the graph."""
     require("onnx", "export", "onnx")
     from ensemble_cli.model.model_file import load_model
-    from ensemble_cli.model.onnx_graph import to_onnx
+    from ensemble_cli.model.onnx_graph import is_export, to_onnx
 
-    files.check_output(onnx, model_file)
+    output = Output(onnx, "an exported model", is_export, force)
+    output.check(model_file)
     model = load_model(model_file)
-    files.write(onnx, to_onnx(model))
-    print(f"Wrote {onnx}. Its input is a float64 matrix with NaN for missing, and these columns:")
+    with output.open() as sink:
+        sink.write(to_onnx(model))
+    lines = [
+        f"Wrote {onnx}. Its input is a float64 matrix with NaN for missing, and these columns:"
+    ]
     coding = {"number": "", "yes/no": ": yes = 1, no = 0", "date": ": days since 1970-01-01"}
     for column in model.columns:
         codes = ", ".join(f"{label} = {code}" for code, label in enumerate(column.categories[:12]))
         more = ", ... (all are in the file's metadata)" * (len(column.categories) > 12)
-        print(f"  {column.name}{coding.get(column.kind, f': {codes}{more}')}")
+        how = ": 20% = 0.2" if column.percent else coding.get(column.kind, f": {codes}{more}")
+        lines.append(f"  {column.name}{how}")
+    _say(output, *lines)

@@ -31,7 +31,7 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for results.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder with runs, at any depth.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `ensemble fit`.")]
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or Parquet table.")]
-Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Target = Annotated[list[str], Option(metavar="COLUMN", help="The column to predict.")]
 Formats = Annotated[
     Format, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
 ]
@@ -42,6 +42,10 @@ Set = Annotated[
 MaxMembers = Annotated[
     int | None, Option(min=1, metavar="N", help="Keep at most this many networks.")
 ]
+Unbounded = Annotated[
+    bool, Option("--unbounded", help="Allow predictions below 0, though no target was.")
+]
+Replace = Annotated[bool, Option("--force", help="Replace the output file, whatever it holds.")]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Keep rows that share its value on one side.")
 ]
@@ -76,7 +80,7 @@ Keep = Annotated[
     list[str] | None,
     Option(
         metavar="COLUMN",
-        help="Use it although it looks like an ID or a leak.",
+        help="Use it although it looks like an ID or a leak, and keep its wild values.",
         rich_help_panel=READING,
     ),
 ]
@@ -104,6 +108,14 @@ Dates = Annotated[
     Option(
         metavar="ORDER",
         help="day-first or month-first, if 01/02/2024 is ambiguous.",
+        rich_help_panel=READING,
+    ),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(
+        metavar="VALUE",
+        help="A word or number for a missing cell; none takes every number as it stands.",
         rich_help_panel=READING,
     ),
 ]

@@ -40,12 +40,10 @@ class Terminal(Watcher):
             self._item(
                 f"{kind}: {', '.join(names[:LISTED_COLUMNS])}" + f" and {more} more" * (more > 0)
             )
-        for text in dataset.notes:
+        for text in source.notes:
             self._item(text)
         if config.protocol.kind in ("group", "time"):
             self._item(f"Split by {config.protocol.kind}: {source.groups.count:,} distinct values.")
-        elif copies := rows - source.groups.count:
-            self._item(f"{copies:,} rows are duplicates; copies stay on one side of every split.")
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[int], None]]:

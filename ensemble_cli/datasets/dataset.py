@@ -1,18 +1,19 @@
 """A table of rows to learn from, as arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
 Kind = Literal["number", "yes/no", "category", "date"]
 UNSEEN = -1.0
-"""The code of a category that is not among a column's `categories`."""
+"""The code of a label that a category or yes/no column did not have in training."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """One input. Its cells are held as floats, with NaN for a missing one.
+    """One input, and how it is read. Its cells are held as floats, with NaN for a missing one.
 
     A number is itself, yes/no is 1 or 0, a date is days since 1970-01-01 (the fraction is the
     time of day), and a category is its index in the sorted `categories`.
@@ -21,6 +22,39 @@ class Column:
     name: str
     kind: Kind = "number"
     categories: tuple[str, ...] = ()
+    # Decided in training, and stored in the model so that new rows are read alike.
+    spelling: str = field(default="", compare=False)  # its decimal mark or date order, if known
+    percent: bool | None = field(default=None, compare=False)  # whether it had signs, if known
+    marks: tuple[str, ...] = ()  # the user's own words for a missing cell
+    codes: tuple[float, ...] = ()  # numbers that stand for a missing cell
+    # What a model's training rows held.
+    low: float = field(default=-np.inf, compare=False)
+    high: float = field(default=np.inf, compare=False)
+    gaps: bool = field(default=False, compare=False)
+
+    def trained_on(self, cells: np.ndarray) -> "Column":
+        present = cells[~np.isnan(cells)]
+        low, high = float(present.min(initial=np.inf)), float(present.max(initial=-np.inf))
+        return replace(self, low=low, high=high, gaps=len(present) < len(cells))
+
+    @property
+    def empty(self) -> bool:
+        """Whether it had no value in training, so that a model ignores it."""
+        return not self.low <= self.high
+
+    @property
+    def as_missing(self) -> tuple[float, ...]:
+        """The values that a model takes for a missing cell."""
+        return (UNSEEN,) if self.kind == "yes/no" else self.codes
+
+
+def without_codes(columns: Sequence[Column], inputs: np.ndarray) -> np.ndarray:
+    """Cells (row, column), with NaN for every value that stands for a missing one."""
+    coded = [(index, c.as_missing) for index, c in enumerate(columns) if c.as_missing]
+    inputs = inputs.copy() if coded else inputs
+    for index, values in coded:
+        inputs[np.isin(inputs[:, index], values), index] = np.nan
+    return inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +67,12 @@ class Dataset:
     target_name: str = "target"
     groups: np.ndarray | None = None  # (row,), integers: equal for rows that must stay together
     times: np.ndarray | None = None  # (row,), numbers that sort the rows in time
+    lines: np.ndarray | None = None  # (row,), where each row stands in the user's table
+    spoilt: np.ndarray | None = None  # (row,), true where a wild cell keeps a row out of use
+    bounded: bool = False  # whether predictions keep within the target's natural bounds
     notes: tuple[str, ...] = ()  # sentences for the user: what was left out or looks wrong
+
+    def where(self, kept: np.ndarray) -> "Dataset":
+        """The rows that a mask or indices pick."""
+        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **{name: array[kept] for name, array in arrays.items()})

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.repeats import Copies, repeat_groups
 from ensemble_cli.datasets.rows import Groups
 from ensemble_cli.errors import InputError
 from ensemble_cli.settings import Count, Settings, Share
@@ -15,7 +16,6 @@ Split = tuple[np.ndarray, np.ndarray]
 """Indices of the training rows and of the test rows."""
 Folds = Annotated[Count, Field(ge=2, le=10_000)]
 Repeats = Annotated[Count, Field(le=10_000)]
-Copies = Literal["together", "apart"]
 
 
 class Protocol(Settings):
@@ -28,12 +28,7 @@ class Protocol(Settings):
 
     def groups(self, dataset: Dataset) -> Groups:
         """The rows that stay together: in folds, in validation and in bootstraps."""
-        if getattr(self, "copies", "apart") == "apart":
-            return Groups(np.arange(len(dataset.target)))
-        cells = np.ascontiguousarray(np.column_stack([dataset.inputs, dataset.target]) + 0.0)
-        whole_rows = cells.view(f"V{cells.shape[1] * cells.itemsize}")[:, 0]
-        _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
-        return Groups.of(first[inverse])
+        return repeat_groups(dataset, getattr(self, "copies", "apart"), max(5, self.fold_count))
 
     def split(self, groups: Groups, repeat: int, fold: int, rng: np.random.Generator) -> Split:
         """One fold's rows. `rng` starts in the same state for every fold of a repeat."""
@@ -51,7 +46,7 @@ class KFold(Protocol):
     folds: Folds = 10
     repeats: Repeats = 3
     shuffle: bool = True
-    copies: Copies = "together"
+    copies: Copies = "auto"
 
     def split(self, groups: Groups, repeat: int, fold: int, rng: np.random.Generator) -> Split:
         parts = groups.parts(self.folds, rng if self.shuffle else None)
@@ -65,7 +60,7 @@ class Holdout(Protocol):
     train: Count | Share | None = None
     test: Count | Share | None = None
     repeats: Repeats = 10
-    copies: Copies = "together"
+    copies: Copies = "auto"
 
     @field_validator("train", "test", mode="before")
     @classmethod

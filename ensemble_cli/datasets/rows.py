@@ -13,6 +13,7 @@ class Groups:
 
     ids: np.ndarray  # (row,), numbered from 0 with no gaps
     timed: bool = False  # whether the numbers follow time
+    note: str = ""  # what the user should know of how they were formed
 
     @classmethod
     def of(cls, labels: np.ndarray, timed: bool = False) -> "Groups":

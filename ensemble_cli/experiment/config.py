@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
@@ -18,6 +18,9 @@ from ensemble_cli.model.preprocessing import Scale
 from ensemble_cli.networks.settings import TRAINERS, Architecture, LevenbergMarquardt, Training
 from ensemble_cli.networks.task import Recipe, Validation
 from ensemble_cli.settings import BadKey, Count, Members, Real, Settings, Whole, one_of
+
+if TYPE_CHECKING:
+    from ensemble_cli.datasets.tables import Spelling
 
 BUILT_IN = (*GENERATED, *SHIPPED, *FETCHED)
 DEFAULT_TRAINER = "levenberg-marquardt"
@@ -44,6 +47,14 @@ class Data(Settings):
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     sheet: str | None = None
+    missing: Names = ()
+    bounded: bool = True
+
+    @property
+    def spelling(self) -> "Spelling":
+        from ensemble_cli.datasets.tables import Spelling
+
+        return Spelling(self.decimal, self.dates, self.sheet, self.missing)
 
     @model_validator(mode="after")
     def _check_keys_against_source(self) -> Self:
@@ -157,8 +168,7 @@ class Config(Settings):
         """Every setting in force, as plain values that validate to this config again."""
         plain = self.model_dump(mode="json")
         plain["data"] = self.data.model_dump(mode="json", exclude_defaults=True)
-        methods = [method.model_dump(mode="json", exclude_none=True) for method in self.methods]
-        plain["methods"] = [entry if len(entry) > 1 else entry["method"] for entry in methods]
+        plain["methods"] = [method.entry() for method in self.methods]
         for unused in ("network", "training", "members") if self.pool else ("pool",):
             del plain[unused]
         return plain

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 
 from ensemble_cli.experiment.config import Config
 from ensemble_cli.experiment.provenance import (
@@ -76,7 +77,7 @@ class Plan:
         return fingerprint(settings, options, self.config.max_members, code_version(METHOD_CODE))
 
     def run_key(self) -> str:
-        code = code_version(ALL_CODE)
-        return fingerprint(
-            self.config.resolved(), self.source.digest, self.device, versions(), code
-        )
+        code, dataset = code_version(ALL_CODE), self.source.dataset
+        lines = None if dataset.lines is None else sha256(dataset.lines.tobytes()).hexdigest()
+        data = self.source.digest, lines, dataset.notes
+        return fingerprint(self.config.resolved(), data, self.device, versions(), code)

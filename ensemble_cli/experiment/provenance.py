@@ -10,8 +10,8 @@ from ensemble_cli import __version__
 from ensemble_cli.resources import PACKAGE
 
 TRAINING_CODE = (
-    "seeds.py", "datasets/*.py", "model/network.py", "model/preprocessing.py", "networks/*.py",
-    "experiment/source.py", "experiment/unit.py",
+    "seeds.py", "datasets/*.py", "model/network.py", "model/preprocessing.py", "model/features.py",
+    "model/label_effects.py", "networks/*.py", "experiment/source.py", "experiment/unit.py",
 )  # fmt: skip
 METHOD_CODE = (*TRAINING_CODE, "model/ensemble.py", "methods/*.py", "analysis/outcome.py")
 ALL_CODE = (*METHOD_CODE, "analysis/*.py", "experiment/*.py")

@@ -120,7 +120,7 @@ class _Running:
                 "inputs": len(dataset.columns),
                 "target": dataset.target_name,
                 "generated": plan.source.generator is not None,
-                "notes": dataset.notes,
+                "notes": plan.source.notes,
             },
             "protocol": plan.config.protocol.model_dump(),
             "methods": {method.name: method.method for method in plan.config.methods},

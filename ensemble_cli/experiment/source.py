@@ -1,6 +1,7 @@
 """A config's data, and the folds that are cut from it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ensemble_cli.datasets.rows import Groups
 from ensemble_cli.datasets.shipped import SHIPPED, load_shipped
 from ensemble_cli.errors import InputError, suggest
 from ensemble_cli.experiment.config import Config, Data
-from ensemble_cli.model.preprocessing import MAX_INDICATORS
+from ensemble_cli.model.features import width
 from ensemble_cli.seeds import Seed
 
 TARGET_LIMIT = 1e60
@@ -51,15 +52,18 @@ class Source:
                 f"computed only from {1 / TARGET_LIMIT:g} to {TARGET_LIMIT:g}. Change its unit."
             )
         groups = config.protocol.groups(dataset)
-        digest = sha256(repr(dataset.columns).encode())
-        for array in (dataset.inputs, dataset.target, groups.ids):
-            digest.update(np.ascontiguousarray(array).data)
+        digest = sha256(repr((dataset.columns, dataset.bounded)).encode())
+        for array in (dataset.inputs, dataset.target, groups.ids, dataset.spoilt):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return cls(dataset, groups, digest.hexdigest(), generator)
 
-    @property
+    @cached_property
     def width(self) -> int:
-        """The inputs that a network gets, counting a category's indicators."""
-        return sum(min(len(c.categories) or 1, MAX_INDICATORS) for c in self.dataset.columns)
+        return width(self.dataset)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(filter(None, (*self.dataset.notes, self.groups.note)))
 
     def fold(self, config: Config, place: Place) -> Fold:
         (repeat, fold), root, dataset = place, Seed((config.seed,)), self.dataset
@@ -68,6 +72,8 @@ class Source:
         else:
             rng = root.rng("repeat", repeat, "split")
             train, test = config.protocol.split(self.groups, repeat, fold, rng)
+        if (spoilt := dataset.spoilt) is not None:
+            train, test = (r if spoilt[r].all() else r[~spoilt[r]] for r in (train, test))
         if self.generator and repeat > 0:
             dataset = _sample(self.generator, config, repeat)
         return Fold(dataset, self.groups, train, test, root.child("repeat", repeat, "fold", fold))
@@ -94,7 +100,7 @@ def load_source(config: Config) -> Source:
     elif data.source in FETCHED:
         dataset = _without(fetch(data.source), data, ())
     else:
-        from ensemble_cli.datasets.tables import Spelling, read_dataset
+        from ensemble_cli.datasets.tables import read_dataset
 
         kind, column = config.protocol.kind, getattr(config.protocol, "column", None)
         dataset = read_dataset(
@@ -105,8 +111,9 @@ def load_source(config: Config) -> Source:
             categories=data.categories,
             group=column if kind == "group" else None,
             time=column if kind == "time" else None,
-            spelling=Spelling(data.decimal, data.dates, data.sheet),
+            spelling=data.spelling,
         )
+        dataset = replace(dataset, bounded=data.bounded)
     return Source.of(dataset, config)
 
 

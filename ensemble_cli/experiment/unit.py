@@ -22,6 +22,7 @@ from ensemble_cli.methods.method import (
     Selector,
     build_together,
 )
+from ensemble_cli.model.features import learn_preprocessing
 from ensemble_cli.model.preprocessing import Preprocessing
 from ensemble_cli.networks.pool import Pool
 from ensemble_cli.networks.snapshot import Choice
@@ -82,12 +83,10 @@ def execute(source: Source, unit: Unit) -> Done:
 
 def _prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, Task]:
     """All that a method sees comes from here, and from the training rows alone."""
-    inputs, target = fold.dataset.inputs[fold.train], fold.dataset.target[fold.train]
-    scaling = config.scaling_for(method)
-    learnt = Preprocessing.learn(
-        fold.dataset.columns, inputs, target, scaling.inputs, scaling.target
-    )
-    rows = Rows(learnt.encode(inputs), learnt.encode_target(target), fold.groups.take(fold.train))
+    training, groups = fold.dataset.where(fold.train), fold.groups.take(fold.train)
+    scaling, rng = config.scaling_for(method), fold.seed.rng("label effects")
+    learnt, inputs = learn_preprocessing(training, groups, rng, scaling.inputs, scaling.target)
+    rows = Rows(inputs, learnt.encode_target(training.target), groups)
     return learnt, Task(rows, config.recipe, fold.seed)
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ensemble_cli import archive
-from ensemble_cli.analysis.outcome import CURVE_COLUMNS, Outcome
+from ensemble_cli.analysis.outcome import Outcome
 from ensemble_cli.experiment.unit import Paths
 
-_FIGURES = [field.name for field in fields(Outcome) if field.name not in ("predictions", "curve")]
+_ARRAYS = ("predictions", "losses", "curve")
+_FIGURES = [field.name for field in fields(Outcome) if field.name not in _ARRAYS]
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,16 @@ class UnitStore:
 
     def save_outcomes(self, key: str, outcomes: list[Outcome]) -> None:
         figures = [{name: getattr(each, name) for name in _FIGURES} for each in outcomes]
-        arrays = [array for each in outcomes for array in (each.predictions, each.curve)]
-        self._save(key, figures, list(arrays))
+        arrays = [getattr(each, name) for each in outcomes for name in _ARRAYS]
+        self._save(key, figures, arrays)
 
     def outcomes(self, key: str) -> list[Outcome] | None:
         if (stored := self._load(key)) is None:
             return None
         figures, arrays = stored
+        count = len(_ARRAYS)
         return [
-            Outcome(predictions, curve.reshape(-1, len(CURVE_COLUMNS)), **each)
-            for each, predictions, curve in zip(figures, arrays[::2], arrays[1::2], strict=True)
+            Outcome(*arrays[n * count : (n + 1) * count], **each) for n, each in enumerate(figures)
         ]
 
     def save_pool(self, key: str, paths: Paths) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +26,11 @@ class Method(Settings):
     @property
     def name(self) -> str:
         return self.label or self.method
+
+    def entry(self) -> str | dict[str, Any]:
+        """The method as a config lists it."""
+        options = self.model_dump(mode="json", exclude_none=True)
+        return options if len(options) > 1 else self.method
 
     def load(self) -> None:
         """Import the libraries that the method needs, so that their threads can be limited."""

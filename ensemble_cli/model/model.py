@@ -1,21 +1,18 @@
 """A deployable model: preprocessing, an ensemble, and what is needed for intervals."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ensemble_cli.datasets.dataset import UNSEEN, Column
+from ensemble_cli.datasets.dataset import Column, without_codes
 from ensemble_cli.errors import InputError
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.preprocessing import Preprocessing
 
 CHUNK_ROWS = 16_384
 KEPT_ERRORS = 2000
-FAR = 0.5
-"""A value is far outside the training range when it is beyond by this share of the range."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +51,6 @@ class Model:
     columns: tuple[Column, ...]
     preprocessing: Preprocessing
     ensemble: Ensemble
-    extent: np.ndarray  # (2, column): the lowest and highest training value
     calibration: Calibration
     about: dict[str, Any]  # target, method, rows, expected error, versions
 
@@ -62,38 +58,12 @@ class Model:
         """Cells (row, column) to predictions. In double precision, so batching has no effect."""
         outputs = np.empty(len(inputs))
         for start in range(0, len(inputs), CHUNK_ROWS):
-            encoded = self.preprocessing.encode(inputs[start : start + CHUNK_ROWS], np.float64)
+            cells = without_codes(self.columns, inputs[start : start + CHUNK_ROWS])
+            encoded = self.preprocessing.encode(cells, np.float64)
             outputs[start : start + CHUNK_ROWS] = self.ensemble.predict(encoded)
-        return self.preprocessing.decode_target(outputs)
+        return self.preprocessing.bound(self.preprocessing.decode_target(outputs))
 
-
-@dataclass
-class Doubts:
-    """Counts the rows that are unlike a model's training rows, chunk by chunk."""
-
-    model: Model
-    rows: int = 0
-    counts: Counter[int] = field(default_factory=Counter)  # by column
-    first: dict[int, int] = field(default_factory=dict)
-
-    def see(self, inputs: np.ndarray) -> None:
-        low, high = self.model.extent
-        far = (inputs < low - FAR * (high - low)) | (inputs > high + FAR * (high - low))
-        labels = [column.kind == "category" for column in self.model.columns]
-        strange = np.where(labels, inputs == UNSEEN, far)
-        for column in np.flatnonzero(strange.any(axis=0)).tolist():
-            self.counts[column] += int(strange[:, column].sum())
-            self.first.setdefault(column, self.rows + int(strange[:, column].argmax()) + 1)
-        self.rows += len(inputs)
-
-    def notes(self) -> list[str]:
-        notes = []
-        for index, count in sorted(self.counts.items()):
-            column = self.model.columns[index]
-            unseen = column.kind == "category"
-            what = "a category unseen in training" if unseen else "far outside the training range"
-            notes.append(
-                f"'{column.name}' is {what} in {count:,} of {self.rows:,} rows, first in data row "
-                f"{self.first[index]:,}. Those predictions are less reliable."
-            )
-        return notes
+    def interval(self, predictions: np.ndarray, level: float) -> np.ndarray:
+        """(row, lower and upper)."""
+        half = self.calibration.half_width(level)
+        return self.preprocessing.bound(predictions[:, None] + [-half, half])

@@ -2,23 +2,31 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from ensemble_cli import archive
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
+from ensemble_cli.model import format_1
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.model import Calibration, Model
 from ensemble_cli.model.network import Network, Ramps, Shape
 from ensemble_cli.model.preprocessing import Preprocessing
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2 << 30
 
 
-def save_model(model: Model, path: Path) -> None:
+def is_model(path: Path) -> bool:
+    try:
+        return "ensemble_model_format" in archive.header(path)
+    except archive.DAMAGE:
+        return False
+
+
+def save_model(model: Model, file: BinaryIO) -> None:
     members = model.ensemble.members
     embeddings = list(dict.fromkeys(member.ramps for member in members if member.ramps))
     arrays = {f"preprocessing.{k}": np.asarray(v) for k, v in vars(model.preprocessing).items()}
@@ -27,13 +35,16 @@ def save_model(model: Model, path: Path) -> None:
         arrays |= {f"ramps{n}.{name}": array for name, array in vars(ramps).items()}
     arrays |= {
         "weights": model.ensemble.weights,
-        "extent": model.extent,
+        "extent": np.array([(column.low, column.high) for column in model.columns]).T,
         "errors": model.calibration.errors,
     }
     header = {
         "ensemble_model_format": FORMAT,
         "about": model.about,
-        "columns": [asdict(column) for column in model.columns],
+        "columns": [
+            {key: value for key, value in vars(column).items() if key not in ("low", "high")}
+            for column in model.columns
+        ],
         "combiner": model.ensemble.combiner,
         "independent": model.calibration.independent,
         "members": [
@@ -41,7 +52,7 @@ def save_model(model: Model, path: Path) -> None:
             for member in members
         ],
     }
-    archive.save(path, header, arrays)
+    archive.write(file, header, arrays)
 
 
 def load_model(path: Path) -> Model:
@@ -51,6 +62,7 @@ def load_model(path: Path) -> Model:
         header, arrays = archive.load(path, MAX_BYTES)
         if (found := header["ensemble_model_format"]) <= FORMAT:
             model = _assemble(header, arrays)
+            model = format_1.mended(model) if found == 1 else model
             if not np.isfinite(model.predict(np.full((1, len(model.columns)), np.nan))).all():
                 raise ValueError("its weights are not finite")
             return model
@@ -81,11 +93,14 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
         )
         for n, member in enumerate(header["members"])
     )
+    columns = []
+    for stored, (low, high) in zip(header["columns"], arrays["extent"].T.tolist(), strict=True):
+        fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        columns.append(Column(**fields, low=low, high=high))
     return Model(
-        tuple(Column(c["name"], c["kind"], tuple(c["categories"])) for c in header["columns"]),
+        tuple(columns),
         Preprocessing(**group("preprocessing")),
         Ensemble(members, arrays["weights"], header["combiner"]),
-        arrays["extent"],
         Calibration(arrays["errors"], header["independent"]),
         header["about"],
     )

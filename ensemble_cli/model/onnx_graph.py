@@ -1,21 +1,25 @@
 """A model as an ONNX graph, from cells (row, column) to predictions (row,), in double precision."""
 
 import json
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
 from ensemble_cli import __version__
+from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.model import Model
 from ensemble_cli.model.network import Network
 from ensemble_cli.model.preprocessing import LARGEST, Form, Preprocessing
 
 OPSET, IR_VERSION = 17, 8
+PRODUCER = "ensemble"
 
 
 class Graph:
@@ -61,8 +65,10 @@ ACTIVATIONS: dict[str, Callable[[Graph, str], str]] = {
 
 def to_onnx(model: Model) -> bytes:
     graph, learnt = Graph(), model.preprocessing
-    outputs = _combine(graph, model.ensemble, _encode(graph, learnt, "inputs"))
-    graph.Add(graph.Mul(outputs, float(learnt.target_spread)), float(learnt.target_shift))
+    cells = _without_codes(graph, model.columns, "inputs")
+    outputs = _combine(graph, model.ensemble, _encode(graph, learnt, cells))
+    outputs = graph.Add(graph.Mul(outputs, float(learnt.target_spread)), float(learnt.target_shift))
+    graph.Clip(outputs, float(learnt.target_low), float(learnt.target_high))
     graph.nodes[-1].output[0] = "prediction"
     body = helper.make_graph(
         graph.nodes,
@@ -75,21 +81,40 @@ def to_onnx(model: Model) -> bytes:
         body,
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
-        producer_name="ensemble",
+        producer_name=PRODUCER,
         producer_version=__version__,
     )
-    columns = json.dumps([asdict(column) for column in model.columns])
+    described = ("name", "kind", "categories", "codes")
+    columns = json.dumps([{key: getattr(c, key) for key in described} for c in model.columns])
     helper.set_model_props(exported, {"columns": columns, "target": model.about["target"]})
     onnx.checker.check_model(exported)
     return exported.SerializeToString()
+
+
+def is_export(path: Path) -> bool:
+    try:
+        return onnx.load_model_from_string(path.read_bytes()).producer_name == PRODUCER
+    except DecodeError:
+        return False
+
+
+def _without_codes(g: Graph, columns: Sequence[Column], cells: str) -> str:
+    for values in zip_longest(*(column.as_missing for column in columns), fillvalue=np.nan):
+        cells = g.Where(g.Equal(cells, values), np.nan, cells)
+    return cells
 
 
 def _encode(g: Graph, learnt: Preprocessing, inputs: str) -> str:
     x = values = g.Gather(inputs, learnt.source, axis=1)
     a = learnt.argument
 
-    def missing(cells: str) -> str:
-        return g.IsNaN(g.Cast(cells, to=TensorProto.FLOAT))
+    missing = g.IsNaN(g.Cast(x, to=TensorProto.FLOAT))
+
+    def lookup() -> str:
+        last = learnt.tables.shape[1] - 1.0
+        code = g.Where(g.And(g.GreaterOrEqual(x, 0.0), g.Less(x, last)), x, last)
+        starts = np.where(learnt.form == Form.LOOKUP, a * (last + 1), 0)
+        return g.Gather(learnt.tables.ravel(), g.Cast(g.Add(code, starts), to=TensorProto.INT64))
 
     def angle() -> str:
         return g.Mul(x, 2 * np.pi / np.where(a > 0, a, 1))
@@ -99,16 +124,17 @@ def _encode(g: Graph, learnt: Preprocessing, inputs: str) -> str:
         return g.Sub(day, g.Mul(g.Floor(g.Div(g.Add(day, 0.5), 7.0)), 7.0))
 
     formulas = {
-        Form.MISSING: lambda: g.number(missing(x)),
         Form.EQUALS: lambda: g.number(g.Equal(x, a)),
         Form.WEEKDAY: lambda: g.number(g.Equal(weekday(), a)),
         Form.SINE: lambda: g.Sin(angle()),
         Form.COSINE: lambda: g.Sin(g.Add(angle(), np.pi / 2)),
+        Form.LOOKUP: lookup,
     }
     for form, formula in formulas.items():
         if (chosen := learnt.form == form).any():
             values = g.Where(chosen, formula(), values)
-    values = g.Where(missing(values), learnt.fill, values)
+    flag = learnt.form == Form.MISSING
+    values = g.Where(missing, np.where(flag, 1.0, learnt.fill), g.Where(flag, 0.0, values))
     return g.Clip(g.Mul(g.Sub(values, learnt.shift), learnt.scale), -LARGEST, LARGEST)
 
 

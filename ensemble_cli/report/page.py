@@ -8,13 +8,14 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from ensemble_cli import files
 from ensemble_cli.experiment.store import CONFIG, FIGURES, Run, find_runs
+from ensemble_cli.output import Output
 from ensemble_cli.report import tables
 from ensemble_cli.report.escaping import visible
 from ensemble_cli.report.figures import write_figures
 from ensemble_cli.report.formats import BEST, Table, mark_of
 
+SIGNATURE = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\""
 CAPTIONS = {
     "error-by-size": "Test error by ensemble size. A fold that stopped early keeps its last error.",
     "bias-variance": "Bias and variance. The estimate of bias² can fall a little below zero.",
@@ -24,10 +25,12 @@ CAPTIONS = {
 }
 
 
-def write_report(root: Path, extra: Sequence[Table] = ()) -> Path:
+def write_report(root: Path, extra: Sequence[Table] = (), force: bool = False) -> Path:
     """Write report.html in `root`, and each run's figures in its own folder."""
-    groups = []
-    for folder, runs in tables.by_folder(find_runs(root), root).items():
+    output = Output(root / "report.html", "a report", _is_report, force)
+    found, groups = find_runs(root), []
+    output.check()
+    for folder, runs in tables.by_folder(found, root).items():
         finished = [tables.Scores.of(run) for run in runs if run.finished]
         groups.append({
             "name": folder if folder != "." else root.resolve().name,
@@ -43,8 +46,14 @@ def write_report(root: Path, extra: Sequence[Table] = ()) -> Path:
     page = environment.from_string(source).render(
         title=root.resolve().name, extra=extra, groups=groups
     )
-    files.write(root / "report.html", page)
-    return root / "report.html"
+    with output.open() as file:
+        file.write(page.encode())
+    return output.path
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE in file.read(1000)
 
 
 def _section(scores: tables.Scores) -> dict[str, Any]:

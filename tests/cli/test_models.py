@@ -15,7 +15,7 @@ MODEL, ROWS = FIXTURES / "auto.model", FIXTURES / "rows.csv"
 
 
 def predicted(*arguments, **options):
-    return pd.read_csv(io.StringIO(ensemble("predict", *arguments, **options).stdout))
+    return pd.read_csv(io.StringIO(ensemble("predict", *arguments, "--bare", **options).stdout))
 
 
 @pytest.mark.parametrize("name", ["auto", "boosting"])

@@ -68,7 +68,7 @@ def test_the_standard_splits_come_from_one_stream():
 def test_exact_copies_form_groups_in_file_order():
     inputs = np.array([[5], [np.nan], [5], [0.0], [np.nan], [-0.0], [5]])
     dataset = Dataset((Column("x"),), inputs, np.array([1.0, 1, 1, 1, 1, 1, 2]))
-    assert KFold().groups(dataset).ids.tolist() == [0, 1, 0, 2, 1, 2, 3]
+    assert KFold(copies="together").groups(dataset).ids.tolist() == [0, 1, 0, 2, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

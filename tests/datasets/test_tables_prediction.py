@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ensemble_cli.datasets.dataset import UNSEEN, Column
-from ensemble_cli.datasets.tables import frame_inputs, layout, read_inputs, sources
+from ensemble_cli.datasets.tables import layout, sources
 from ensemble_cli.errors import InputError
+from tests.making import frame_inputs, read_inputs
 
 SIZE, BRAND = Column("size"), Column("brand", "category", ("Shell", "Total"))
 
@@ -51,7 +52,6 @@ def test_a_last_row_whose_category_is_total_is_no_totals_row(read):
         ("size,other\n1,2\n", "needs: 'brand', 'flag'"),
         ("size,brand,flag\n", "no rows"),
         ("size,size,brand,flag\n1,2,Shell,no\n", "both called 'size'"),
-        ("size,brand,flag\n1,Shell,maybe\n", "line 2, column 'flag': 'maybe' is neither"),
     ],
 )
 def test_rows_that_do_not_fit_the_model_are_refused(read, text, message):

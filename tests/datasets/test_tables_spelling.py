@@ -14,8 +14,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ensemble_cli.datasets.dataset import Column
-from ensemble_cli.datasets.tables import Spelling, read_dataset, read_inputs
+from ensemble_cli.datasets.tables import Spelling, read_dataset
 from ensemble_cli.errors import InputError
+from tests.making import read_inputs
 
 NAN = np.nan
 CLEAN = """sold,city,garden,area,price

@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.datasets.tables import (
-    MAX_CATEGORIES,
     MAX_COLUMNS,
     MAX_ROWS,
     frame_dataset,
@@ -152,7 +151,6 @@ BAD_FILES = [
     (b"PAR1 cut short", "damaged"),
     ("a,y\n" + "1,2\n" * (MAX_ROWS + 1), "limit for training is 2,000,000"),
     ("y" + ",a" * MAX_COLUMNS, "limit is 5,000"),
-    ("a,y\n" + "".join(f"k{i},{i}\n" for i in range(MAX_CATEGORIES + 1)) * 3, "1,001 categories"),
 ]
 
 

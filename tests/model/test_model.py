@@ -5,12 +5,11 @@ import onnxruntime
 import pytest
 
 from ensemble_cli import EnsembleRegressor, InputError, archive
-from ensemble_cli.datasets.tables import frame_inputs
 from ensemble_cli.model.model import Calibration
 from ensemble_cli.model.model_file import load_model, save_model
 from ensemble_cli.model.network import ACTIVATIONS
 from ensemble_cli.model.onnx_graph import to_onnx
-from tests.making import ROOT, houses
+from tests.making import ROOT, frame_inputs, houses
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -58,14 +57,15 @@ def test_any_damage_to_a_model_file_is_refused_or_harmless(tmp_path):
 
 def test_a_model_of_a_newer_format_is_refused(tmp_path):
     header, arrays = archive.load(FIXTURES / "auto.model")
-    archive.save(tmp_path / "m", header | {"ensemble_model_format": 2}, arrays)
-    with pytest.raises(InputError, match="newer model format 2"):
+    archive.save(tmp_path / "m", header | {"ensemble_model_format": 99}, arrays)
+    with pytest.raises(InputError, match="newer model format 99"):
         load_model(tmp_path / "m")
 
 
 def test_a_model_file_does_not_grow_with_the_training_rows(tmp_path):
     model = load_model(FIXTURES / "boosting.model")
-    save_model(replace(model, calibration=Calibration.of(np.arange(1e6), 10**6)), tmp_path / "m")
+    with (tmp_path / "m").open("wb") as file:
+        save_model(replace(model, calibration=Calibration.of(np.arange(1e6), 10**6)), file)
     assert (tmp_path / "m").stat().st_size < 40_000
     assert load_model(tmp_path / "m").calibration.half_width(0.9) == pytest.approx(9e5, rel=1e-3)
 

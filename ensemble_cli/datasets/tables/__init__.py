@@ -1,20 +1,24 @@
 """Users' tables, from files and DataFrames, as arrays. docs/tables.md gives the rules."""
 
-from ensemble_cli.datasets.tables.reading import (
+from ensemble_cli.datasets.tables.new_rows import inputs_of, new_tables
+from ensemble_cli.datasets.tables.sources import frame_table
+from ensemble_cli.datasets.tables.table import MAX_COLUMNS, MAX_ROWS, Spelling
+from ensemble_cli.datasets.tables.training import (
+    array_dataset,
+    cleaned,
     frame_dataset,
-    frame_inputs,
     read_dataset,
-    read_inputs,
 )
-from ensemble_cli.datasets.tables.table import MAX_CATEGORIES, MAX_COLUMNS, MAX_ROWS, Spelling
 
 __all__ = [
-    "MAX_CATEGORIES",
     "MAX_COLUMNS",
     "MAX_ROWS",
     "Spelling",
+    "array_dataset",
+    "cleaned",
     "frame_dataset",
-    "frame_inputs",
+    "frame_table",
+    "inputs_of",
+    "new_tables",
     "read_dataset",
-    "read_inputs",
 ]

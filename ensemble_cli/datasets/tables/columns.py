@@ -1,29 +1,31 @@
 """Tell each column's kind, and code its cells as floats."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import UNSEEN, Column, Kind
+from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.dates import are_dates, read_dates
-from ensemble_cli.datasets.tables.numbers import are_numbers, read_numbers
+from ensemble_cli.datasets.tables.labels import match_labels, read_labels
+from ensemble_cli.datasets.tables.numbers import are_numbers, percent_signs, read_numbers
 from ensemble_cli.datasets.tables.table import (
-    NO_LABEL,
     Table,
-    fold,
     is_text,
     mask,
     matching,
     sample,
-    tidy,
     words,
 )
 
 YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
 WITH_UNIT = r"^[-+]?\d[\d.,]*\s?(?P<unit>[\pL°][\pL²³/]{0,7})$"
+POSTCODE = re.compile(r"(?i)(.*[ _.-])?(zip|plz|(zip|post|postal)[ _.-]?code)")
+SPELLINGS = {"number": {"point", "comma"}, "date": {"day-first", "month-first"}}
 
 
 def kind_of(cells: pa.Array) -> Kind:
@@ -50,41 +52,45 @@ def _with_one_unit(text: pa.Array) -> int:
     return len(units) if len(units.unique()) == 1 else 0
 
 
-def read_labels(cells: pa.Array) -> tuple[tuple[str, ...], np.ndarray]:
-    """A column's labels, sorted regardless of case, and each cell's index in them or NaN."""
-    coded = cells.cast(pa.large_string()).fill_null("").dictionary_encode()
-    # A whole number gains '.0' in any tool that holds its column as floats.
-    spellings = [re.sub(r"^(-?\d+)\.0$", r"\1", tidy(s)) for s in coded.dictionary.to_pylist()]
-    labels = {label.casefold(): label for label in reversed(spellings)}
-    keys = sorted(labels.keys() - NO_LABEL)
-    code = {key: index for index, key in enumerate(keys)}
-    codes = np.array([code.get(label.casefold(), np.nan) for label in spellings], dtype=float)
-    return tuple(labels[key] for key in keys), codes[coded.indices.to_numpy()]
+def is_postcode(name: str, cells: pa.Array) -> bool:
+    """Whether a column of numbers holds codes, by its name or by its leading zeros."""
+    text = sample(cells)
+    if not len(text) or not matching(text, r"\d{3,10}(?:\.0)?").all():
+        return False
+    padded = matching(text, r"0\d{4,}").any() and len(pc.utf8_length(text).unique()) == 1
+    labels, codes = read_labels(cells) if padded or POSTCODE.fullmatch(name) else ((), np.empty(0))
+    return 0 < 2 * len(labels) < np.isfinite(codes).sum()
 
 
 def learn_column(table: Table, index: int, kind: Kind, mend: str) -> tuple[Column, np.ndarray]:
     """A training column and its values. `mend` is added to the refusal of a stray cell."""
-    name = table.names[index] or f"column {index + 1}"
+    name, marks = table.names[index] or f"column {index + 1}", table.spelling.marks
     if kind == "category":
         labels, codes = read_labels(table.cells[index])
-        return Column(name, kind, labels), codes
-    column = Column(name, kind)
+        return Column(name, kind, labels, marks=marks), codes
+    column = Column(name, kind, marks=marks)
+    if kind == "number":
+        signed = bool(percent_signs(table.cells[index]).any())
+        column = replace(column, percent=signed, codes=declared_codes(marks))
     return column, read_column(table, index, column, mend)
+
+
+def with_spelling(table: Table, index: int, column: Column) -> Column:
+    """`column` with the spelling that it showed or, if none, that the table's other columns did."""
+    stated = {"number": table.spelling.decimal, "date": table.spelling.dates}.get(column.kind)
+    shown = set(table.settled.values()) & SPELLINGS.get(column.kind, set())
+    shared = shown.pop() if len(shown) == 1 else ""
+    return replace(column, spelling=stated or table.settled.get(index, shared))
 
 
 def read_column(table: Table, index: int, column: Column, mend: str = "") -> np.ndarray:
     """The cells of column `index`, coded as `column` says."""
     if column.kind == "number":
-        return read_numbers(table, index, mend)
+        return read_numbers(table, index, column, mend)
     if column.kind == "date":
-        return read_dates(table, index, mend)
+        return read_dates(table, index, column.spelling, mend)
     if column.kind == "yes/no":
         text = words(table.cells[index])
-        yes, no = matching(text, rf"{YES}|1(?:\.0)?"), matching(text, rf"{NO}|0(?:\.0)?")
-        wrong = mask(text.is_valid()) & ~yes & ~no
-        table.refuse(index, wrong, "is neither yes nor no. Correct it, or leave the cell empty.")
-        return np.select([yes, no], [1.0, 0.0], np.nan)
-    labels, codes = read_labels(table.cells[index])
-    known = {fold(label): code for code, label in enumerate(column.categories)}
-    recoded = np.array([*(known.get(fold(label), UNSEEN) for label in labels), np.nan])
-    return recoded[np.nan_to_num(codes, nan=len(labels)).astype(int)]
+        yes, no = matching(text, rf"{YES}|1(?:[.,]0+)?"), matching(text, rf"{NO}|0(?:[.,]0+)?")
+        return np.select([yes, no, mask(text.is_valid())], [1.0, 0.0, UNSEEN], np.nan)
+    return match_labels(table.cells[index], column.categories)

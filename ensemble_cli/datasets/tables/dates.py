@@ -17,6 +17,9 @@ NAMED = (
     rf"|{MONTH}[- ]\d{{4}}"
 )
 
+# The parser would take UTC+2 as POSIX does, for two hours behind.
+OFFSET_FROM_UTC = r" *\(?(?:utc|gmt) ?([-+][\d:]+)\)?(?: \(.*\))?$"
+
 
 def are_dates(text: pa.Array) -> np.ndarray:
     """Which of some `words` have the shape of a date."""
@@ -24,7 +27,7 @@ def are_dates(text: pa.Array) -> np.ndarray:
     return matching(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED}") & ~matching(text, version)
 
 
-def read_dates(table: Table, index: int, mend: str = "") -> np.ndarray:
+def read_dates(table: Table, index: int, remembered: str, mend: str = "") -> np.ndarray:
     """A column as days, and NaN. `mend` is added to the refusal of a cell that is no date."""
     cells = table.cells[index]
     if pa.types.is_temporal(cells.type):
@@ -33,11 +36,12 @@ def read_dates(table: Table, index: int, mend: str = "") -> np.ndarray:
     shaped = pc.if_else(are_dates(text), text, None)
     order = None
     if matching(shaped, YEAR_LAST).any():
-        order = _order(table, index, shaped)
+        order = _order(table, index, shaped, remembered)
         layout = r"\3-\2-\1\4" if order == "day-first" else r"\3-\1-\2\4"
         shaped = pc.replace_substring_regex(shaped, f"^{YEAR_LAST}$", f"@{layout}")
         for short, century in ((r"(69|[7-9]\d)-", r"19\1-"), (r"(\d\d)-", r"20\1-"), ("", "")):
             shaped = pc.replace_substring_regex(shaped, f"^@{short}", century)
+    shaped = pc.replace_substring_regex(shaped, OFFSET_FROM_UTC, r"\1")
     series = pc.utf8_upper(shaped).to_pandas()
     days = _days(series, "ISO8601")
     rest = np.isnan(days) & mask(shaped.is_valid())
@@ -66,12 +70,12 @@ def _evidence(text: pa.Array) -> str | None:
     return "day-first" if day_first >= month_first else "month-first"
 
 
-def _order(table: Table, index: int, text: pa.Array) -> str:
-    """The user's word, or else the column's own evidence, or else that of the other columns."""
+def _order(table: Table, index: int, text: pa.Array, remembered: str) -> str:
+    """The user's word, or the column's evidence, or the other columns', or the training rows'."""
     order = table.spelling.dates or table.settled.get(index) or _evidence(text)
     if order is None:
         orders = {_evidence(sample(cells)) for cells in table.cells if is_text(cells)} - {None}
-        order = orders.pop() if len(orders) == 1 else None
+        order = orders.pop() if len(orders) == 1 else remembered or None
     if order is None:
         # Nobody who writes 01.02.2024 with points puts the month first.
         unclear = matching(text, YEAR_LAST) & ~matching(text, r"\d+\..*")

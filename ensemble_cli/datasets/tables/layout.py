@@ -4,19 +4,32 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 
-from ensemble_cli.datasets.tables.table import CHUNK_CELLS, Spelling, Table, name_key, tidy
+from ensemble_cli.datasets.dataset import Column
+from ensemble_cli.datasets.tables.table import (
+    CHUNK_CELLS,
+    Held,
+    Spelling,
+    Table,
+    fold,
+    name_key,
+    tidy,
+)
 from ensemble_cli.errors import InputError
 
 Row = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 100
 TAIL_ROWS = 100
 BATCH_CELLS = 20_000
-TOTAL = re.compile(r"(grand )?(total[se]?|totaal|sum|summe|suma|gesamt|итого|合计|合計) ?:?")
+TOTAL = re.compile(
+    r"((grand |sub-?)?(total[se]?|totaal|sum|summe|suma|gesamt|итого|合计|合計)"
+    r"|(?P<mean>average|avg|mean|mittelwert|moyenne)) ?:?"
+)
 FOOTNOTE = re.compile(r"(sources?|notes?) ?:.*|(generated|exported) .*|[#*] .*|```|\(\d+ rows.*")
 
 
@@ -26,13 +39,34 @@ class Request:
 
     names: tuple[str, ...]  # those that the header should hold
     spelling: Spelling
-    labels: frozenset[str] = frozenset()  # folded categories, which never mark a totals row
+    columns: Sequence[Column] = ()  # those of the model that the rows are for
     limited: bool = False  # whether MAX_ROWS applies
 
+    @cached_property
+    def labels(self) -> frozenset[str]:
+        """The model's categories, folded. None of them marks a footer."""
+        return frozenset(fold(label) for column in self.columns for label in column.categories)
 
-def filled(rows: Iterable[Row]) -> Iterator[Row]:
-    """The rows that are not blank."""
-    return (row for row in rows if row[1] and (row[1][0].strip() or "".join(row[1]).strip()))
+
+class NumberCell(str):
+    """A sheet's cell that holds a number."""
+
+    held = Held.NUMBER
+
+
+class FormulaCell(str):
+    """A sheet's cell that holds a formula, and no value."""
+
+    held = Held.FORMULA
+
+
+def filled(rows: Iterable[Row], empty: list[int] | None = None) -> Iterator[Row]:
+    """The rows that are not blank. The lines of the others are added to `empty`."""
+    for row in rows:
+        if row[1] and (row[1][0].strip() or "".join(row[1]).strip()):
+            yield row
+        elif empty is not None:
+            empty.append(row[0])
 
 
 def find_header(head: Sequence[Row], request: Request) -> tuple[int, int]:
@@ -52,7 +86,8 @@ def tables_from_rows(
     rows: Iterable[Row], source: str, separator: str | None, request: Request
 ) -> Iterator[Table]:
     """The table in `rows`, in at least one chunk."""
-    rows = filled(rows)
+    empty: list[int] = []
+    rows = filled(rows, empty)
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{source} is empty. It needs a row of column names, then rows of data.")
@@ -61,7 +96,10 @@ def tables_from_rows(
     while separator and len(names) > 1 and not names[-1]:
         names.pop()
     notes = [f"Skipped what stands above the header on line {line}."] if start else []
-    blank = Table(source, tuple(names), (), np.array([line]), request.spelling, separator)
+    empty[:] = [each for each in empty if each > line]
+    blank = Table(
+        source, tuple(names), (), np.array([line]), request.spelling, separator, empty=empty
+    )
     if not hits and 2 * sum(bool(re.fullmatch(r"[-+.,\de]+", name)) for name in names) > len(names):
         raise InputError(
             f"{blank.place(0)} holds numbers where the header should be. Add a first row that "
@@ -74,11 +112,15 @@ def tables_from_rows(
     if below and re.fullmatch(r"[-–=+: ]{3,}", " ".join(below[0][1])):
         notes.append(f"Skipped line {below.pop(0)[0]}, a row of dashes below the header.")
 
-    body, size = _less_footer(chain(below, rows), request, notes), CHUNK_CELLS // len(names)
+    body = _less_footer(chain(below, rows), len(names), request, notes)
+    size = CHUNK_CELLS // len(names)
     chunk = _chunk(blank, islice(body, size))
     for first in body:
         yield chunk
         chunk = _chunk(blank, chain([first], islice(body, size - 1)))
+    if empty:
+        plural = "s" * (len(empty) > 1)
+        notes.append(f"Skipped {len(empty):,} empty row{plural}, the first on line {empty[0]:,}.")
     yield replace(chunk, notes=tuple(notes))
 
 
@@ -87,17 +129,20 @@ def _names(cells: list[str]) -> list[str]:
     return [tidy(cells[0]).removeprefix("# "), *map(tidy, cells[1:])]
 
 
-def _less_footer(rows: Iterator[Row], request: Request, notes: list[str]) -> Iterator[Row]:
-    """`rows` without footnotes and totals at their end, which are added to `notes`."""
+def _less_footer(
+    rows: Iterator[Row], width: int, request: Request, notes: list[str]
+) -> Iterator[Row]:
+    """`rows` without the footer that cannot be data, which is added to `notes`."""
     tail = deque(islice(rows, TAIL_ROWS))
     for row in rows:
         tail.append(row)
         yield tail.popleft()
     while tail:
-        *above, last = ([cell.strip().casefold() for cell in cells] for _, cells in tail)
-        label, *rest = filter(None, last)
-        total = TOTAL.fullmatch(label) and len(above) > 1 and label not in chain(*above)
-        if label in request.labels or not (total or (FOOTNOTE.fullmatch(label) and not rest)):
+        cells = tail[-1][1]
+        first, *rest = filter(str.strip, cells)
+        label, alone = fold(first), all(isinstance(cell, FormulaCell) for cell in rest)
+        total = TOTAL.fullmatch(label) and (alone or len(cells) < width) and len(tail) > 1
+        if not (total or (FOOTNOTE.fullmatch(label) and alone)) or label in request.labels:
             break
         notes.append(f"Skipped line {tail.pop()[0]} ('{label[:40]}'), a footer.")
     yield from tail
@@ -105,7 +150,7 @@ def _less_footer(rows: Iterator[Row], request: Request, notes: list[str]) -> Ite
 
 def _chunk(blank: Table, rows: Iterator[Row]) -> Table:
     width = len(blank.names)
-    lines, batches, flat = [], [], list[str]()
+    lines, batches, flat, held = [], [], list[str](), bytearray()
     for line, cells in rows:
         if len(cells) != width:
             if len(cells) < width or any(map(str.strip, cells[width:])):
@@ -117,9 +162,12 @@ def _chunk(blank: Table, rows: Iterator[Row]) -> Table:
             cells = cells[:width]
         lines.append(line)
         flat += cells
+        if not blank.separator:
+            held.extend(getattr(cell, "held", Held.TEXT) for cell in cells)
         if len(flat) >= BATCH_CELLS:  # few enough Python strings to stay in the CPU's cache
             batches.append(pa.array(flat, pa.large_string()))
             flat.clear()
     text = pa.concat_arrays([*batches, pa.array(flat, pa.large_string())])
     columns = tuple(text.take(np.arange(i, len(text), width)) for i in range(width))
-    return replace(blank, cells=columns, lines=np.array(lines, dtype=int))
+    kinds = np.frombuffer(held, np.uint8).reshape(-1, width) if held else None
+    return replace(blank, cells=columns, lines=np.array(lines, dtype=int), held=kinds)

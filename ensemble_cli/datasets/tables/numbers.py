@@ -4,11 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_cli.datasets.tables.table import Table, is_text, mask, matching, sample, words
+from ensemble_cli.datasets.dataset import Column
+from ensemble_cli.datasets.tables.table import Held, Table, is_text, mask, matching, sample, words
 
 SPACE = "[ \u00a0\u202f\u2009]"
 CURRENCY = r"(?:(?:us|r)?\p{Sc}|usd|eur|gbp|chf)"
 AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+LARGEST_FRACTION = 10
+"""A model that does not say whether a column had percent signs had none if it went past this."""
 
 
 def _grammar(mark: str, other: str) -> str:
@@ -25,26 +28,63 @@ def are_numbers(text: pa.Array) -> np.ndarray:
     return matching(_bare(text), "|".join(GRAMMARS.values()))
 
 
-def read_numbers(table: Table, index: int, mend: str = "") -> np.ndarray:
+def read_numbers(table: Table, index: int, column: Column, mend: str = "") -> np.ndarray:
     """A column as finite numbers and NaN. `mend` is added to the refusal of anything else."""
     cells = table.cells[index]
     if is_text(cells):
-        values = _parse(table, index, mend)
+        typed = table.holding(index, Held.NUMBER)
+        values = _parse(table.blanked(index, typed), index, column.spelling, mend)
+        values[typed] = _floats(cells.filter(typed))
     elif pa.types.is_temporal(cells.type):
         table.refuse(index, mask(cells.is_valid()), "is a date, not a number. Check the column.")
         values = np.full(len(cells), np.nan)
     else:
         values = _floats(cells)
     table.refuse(index, np.isinf(values), "is infinite. Correct it, or leave the cell empty.")
+    _check_percent_signs(table, index, column, values)
     return values
+
+
+def percent_signs(cells: pa.Array) -> np.ndarray:
+    return mask(pc.match_substring(cells, "%")) if is_text(cells) else np.zeros(len(cells), bool)
+
+
+def _check_percent_signs(table: Table, index: int, column: Column, values: np.ndarray) -> None:
+    """20% is read as 0.2, so a sign that comes or goes changes a value a hundredfold."""
+    signed = percent_signs(table.cells[index])
+    if not (column.percent or signed.any()):
+        return
+    size = np.where(np.isin(values, column.codes), 0, np.abs(values))
+    if signed.any():
+        fractions = table.holding(index, Held.NUMBER) & (size <= 1)  # as a sheet stores 20%
+        table.refuse(
+            index,
+            ~signed & ~fractions & (size > 0),
+            "has no percent sign, unlike other cells. Give the sign to all or to none.",
+        )
+    largest = max(abs(column.low), abs(column.high))
+    if column.percent:
+        table.refuse(
+            index,
+            ~signed & (size > max(1, 2 * largest)),
+            "has no percent sign, but the model was trained on percentages, with 20% read as "
+            "0.2. Add the sign, or give fractions.",
+        )
+    elif (1 if column.percent is False else LARGEST_FRACTION) < largest < np.inf:
+        table.refuse(
+            index,
+            signed,
+            f"has a percent sign, but the model was trained on plain numbers from {column.low:g} "
+            f"to {column.high:g}. Write it in that unit, without the sign.",
+        )
 
 
 def _floats(cells: pa.Array) -> np.ndarray:
     return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
 
 
-def _parse(table: Table, index: int, mend: str) -> np.ndarray:
-    cells, mark = table.cells[index], _decimal_mark(table, index)
+def _parse(table: Table, index: int, remembered: str, mend: str) -> np.ndarray:
+    cells, mark = table.cells[index], _decimal_mark(table, index, remembered)
     if mark == "point" and (values := _plain_numbers(cells)) is not None:
         return values
     text = words(cells)
@@ -71,14 +111,9 @@ def _parse(table: Table, index: int, mend: str) -> np.ndarray:
     digits = pc.replace_substring(digits, ",", ".")
     values, percent = _floats(digits), mask(pc.ends_with(text, "%"))
     if percent.any():
-        table.refuse(
-            index,
-            ~percent & (np.abs(values) > 0),
-            "has no percent sign, unlike other cells. Give the sign to all or to none.",
-        )
         # Moving the exponent is exact, whereas 5.6 / 100 is not the double nearest to 0.056.
         moved = _floats(pc.replace_substring_regex(digits, r"^([^ei]+)$", r"\1e-2"))
-        values = np.where(moved == values, values / 100, moved)
+        values = np.where(percent, np.where(moved == values, values / 100, moved), values)
     return values
 
 
@@ -105,8 +140,8 @@ def _evidence(text: pa.Array) -> str | None:
     return None if point == comma else "point" if point > comma else "comma"
 
 
-def _decimal_mark(table: Table, index: int) -> str:
-    """The user's word, or else the column's own evidence, or else that of the other columns."""
+def _decimal_mark(table: Table, index: int, remembered: str) -> str:
+    """The user's word, or the column's evidence, or the other columns', or the training rows'."""
     cells = table.cells[index]
     mark = table.spelling.decimal or table.settled.get(index) or _evidence(sample(cells))
     if mark is None:
@@ -119,12 +154,12 @@ def _decimal_mark(table: Table, index: int) -> str:
             unclear = matching(_bare(text), AMBIGUOUS)
             if not unclear.any():
                 return "point"
-            mark = _borrowed_mark(table, index, unclear)
+            mark = _borrowed_mark(table, index, unclear, remembered)
     table.settled[index] = mark
     return mark
 
 
-def _borrowed_mark(table: Table, index: int, unclear: np.ndarray) -> str:
+def _borrowed_mark(table: Table, index: int, unclear: np.ndarray, remembered: str) -> str:
     """The mark for a column whose `unclear` cells, such as 1.234, can be read both ways."""
     # Only text files count: a sheet's real numbers say nothing of how its text was typed.
     if table.separator and "decimal" not in table.settled:
@@ -132,7 +167,7 @@ def _borrowed_mark(table: Table, index: int, unclear: np.ndarray) -> str:
         found = (_evidence(text) for text in samples if 2 * are_numbers(text).sum() > len(text))
         marks = set(filter(None, found))
         table.settled["decimal"] = marks.pop() if len(marks) == 1 else ""
-    if mark := table.settled.get("decimal"):
+    if mark := table.settled.get("decimal") or remembered:
         return mark
     if table.separator != ";":
         unclear = unclear & mask(pc.match_substring(table.cells[index], ","))

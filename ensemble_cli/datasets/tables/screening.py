@@ -1,11 +1,12 @@
 """Spot the columns that should not be learnt from, or not without a word to the user."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from ensemble_cli.datasets.dataset import Column
+from ensemble_cli.datasets.dataset import Column, Dataset
 
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|idx)|id[ _.-].*|index|row|row.?(no|num|number)|no\.?|nr\.?|#|unnamed: \d+)"
@@ -17,6 +18,10 @@ MEASURE_NAME = re.compile(
 )
 LEAK_CORRELATION = 0.999
 SAMPLE_ROWS = 5_000
+JOINT_LEAK = 1e-4
+"""The share of the target's variance that a sum or product of a few inputs may leave."""
+JOINT_INPUTS, ROWS_FOR_EACH = 4, 5
+IF_UNKNOWN = "If it is not known when predicting, leave it out with --drop (data.drop)."
 
 
 def why_unusable(column: Column, values: np.ndarray) -> str | None:
@@ -55,16 +60,75 @@ def doubt(column: Column, values: np.ndarray, target: np.ndarray) -> str | None:
         numbers = [label for label in column.categories if re.fullmatch(r"-?[\d.,]+", label)]
         if 0 < len(numbers) < len(column.categories):
             return f"'{column.name}' mixes words with numbers, and is read as categories."
+        by_case = Counter(label.casefold() for label in column.categories)
+        if alike := [label for label in column.categories if by_case[label.casefold()] > 1]:
+            return (
+                f"'{column.name}' has labels that differ only in case ({', '.join(alike[:6])}). "
+                "They are kept apart where their targets differ, and merged otherwise."
+            )
         return None
     step = len(values) // SAMPLE_ROWS + 1
     pairs = pd.DataFrame({"input": values[::step], "target": target[::step]})
     ranks = pairs.dropna().rank().to_numpy().T
     if max(_correlation(*pairs.to_numpy().T), _correlation(*ranks)) > LEAK_CORRELATION:
         return (
-            f"'{column.name}' follows the target almost perfectly, which looks like a leak. If it "
-            "is not known when predicting, leave it out with --drop (data.drop)."
+            f"'{column.name}' follows the target almost perfectly, which looks like a leak. "
+            f"{IF_UNKNOWN}"
         )
     return None
+
+
+def joint_leak(dataset: Dataset) -> str | None:
+    """A caution if a few inputs give the target away, by a weighted sum or by a product."""
+    step = len(dataset.target) // SAMPLE_ROWS + 1
+    numeric = np.flatnonzero([column.kind == "number" for column in dataset.columns])
+    inputs, target = dataset.inputs[::step, numeric], dataset.target[::step]
+    with np.errstate(all="ignore"):
+        logs = (np.log(np.where(each > 0, each, np.nan)) for each in (inputs, target))
+        for how, (x, y) in (("sum", (inputs, target)), ("product", logs)):
+            if found := _giveaway(x[np.isfinite(y)], y[np.isfinite(y)]):
+                names = [f"'{dataset.columns[index].name}'" for index in sorted(numeric[found])]
+                return (
+                    f"The target is almost exactly a {how} of {', '.join(names[:-1])} and "
+                    f"{names[-1]}, which looks like a leak. {IF_UNKNOWN.replace('it is', 'one is')}"
+                )
+    return None
+
+
+def _giveaway(inputs: np.ndarray, target: np.ndarray) -> list[int]:
+    """The fewest inputs that explain the target: the best pair, and then greedily more."""
+    most = min(JOINT_INPUTS, inputs.shape[1], len(target) // ROWS_FOR_EACH)
+    if most < 2:
+        return []
+    whole = np.column_stack([inputs, target])
+    centred = np.nan_to_num(whole - np.nansum(whole, axis=0) / np.isfinite(whole).sum(axis=0))
+    units = np.nan_to_num(centred / np.linalg.norm(centred, axis=0))
+    between, along = units[:, :-1].T @ units[:, :-1], units[:, -1] @ units[:, :-1]
+    # What each input adds to each other: its part that the other does not share.
+    pairs = along[:, None] ** 2 + (along - between * along[:, None]) ** 2 / (1 + 1e-12 - between**2)
+    chosen = list(map(int, np.unravel_index(pairs.argmax(), pairs.shape)))
+    if _unexplained(whole[:, [np.abs(along).argmax(), -1]]) < 1 - LEAK_CORRELATION**2:
+        return []  # one input is enough, and has a caution of its own
+    if _unexplained(whole[:, [*chosen, -1]]) < JOINT_LEAK:
+        return chosen
+    while len(chosen) < most:
+        basis = np.linalg.qr(units[:, chosen])[0]
+        rest = units - basis @ (basis.T @ units)
+        gains = (rest[:, -1] @ rest[:, :-1]) ** 2 / (1e-12 + (rest[:, :-1] ** 2).sum(axis=0))
+        chosen.append(int(gains.argmax()))
+        if _unexplained(whole[:, [*chosen, -1]]) < JOINT_LEAK:
+            return chosen
+    return []
+
+
+def _unexplained(table: np.ndarray) -> float:
+    """The share of the last column's variance that the others leave, on the complete rows."""
+    table = table[np.isfinite(table).all(axis=1)]
+    if len(np.unique(table, axis=0)) < ROWS_FOR_EACH * (table.shape[1] - 1):
+        return 1.0
+    table = np.nan_to_num((table - table.mean(axis=0)) / table.std(axis=0))
+    fitted = table[:, :-1] @ np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
+    return float(np.mean((table[:, -1] - fitted) ** 2)) if table[:, -1].any() else 1.0
 
 
 def _correlation(values: np.ndarray, target: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_cli.datasets.tables import layout
-from ensemble_cli.datasets.tables.layout import Request, Row
-from ensemble_cli.datasets.tables.table import CHUNK_CELLS, MAX_ROWS, Table, fold, tidy
+from ensemble_cli.datasets.tables.layout import Request
+from ensemble_cli.datasets.tables.table import CHUNK_CELLS, MAX_ROWS, Held, Spelling, Table, tidy
 from ensemble_cli.datasets.tables.text import text_tables
-from ensemble_cli.errors import InputError, suggest
+from ensemble_cli.datasets.tables.totals import without_totals
+from ensemble_cli.datasets.tables.workbook import workbook_tables
+from ensemble_cli.errors import InputError
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
@@ -22,6 +23,10 @@ PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 
 def file_tables(path: Path, request: Request) -> Iterator[Table]:
     """The table in a file, in at least one chunk."""
+    return without_totals(lambda: _chunks(path, request), request)
+
+
+def _chunks(path: Path, request: Request) -> Iterator[Table]:
     try:
         if not path.is_file():
             fault = "is not a regular file" if path.exists() else "does not exist"
@@ -34,7 +39,7 @@ def file_tables(path: Path, request: Request) -> Iterator[Table]:
         if signature == b"PAR1" or path.suffix.lower() == ".parquet":
             yield from _parquet_tables(path, request)
         elif signature in WORKBOOK_SIGNATURES or path.suffix.lower() == ".xlsx":
-            yield from _workbook_tables(path, request)
+            yield from workbook_tables(path, request)
         else:
             if request.limited:
                 with path.open("rb") as file:
@@ -51,19 +56,22 @@ def whole_table(path: Path, request: Request) -> Table:
     cells = tuple(map(pa.concat_arrays, zip(*(chunk.cells for chunk in chunks), strict=True)))
     lines = np.concatenate([chunk.lines for chunk in chunks])
     _limit_rows(path, len(lines))
-    return replace(chunks[-1], cells=cells, lines=lines)
+    held = [chunk.held for chunk in chunks if chunk.held is not None]
+    return replace(chunks[-1], cells=cells, lines=lines, held=np.vstack(held) if held else None)
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame, spelling: Spelling) -> Table:
     """A DataFrame's columns. Rows are numbered by position, as `iloc` takes them."""
-    cells = []
-    for _, series in frame.items():
+    cells, held = [], np.zeros(frame.shape, np.uint8)
+    for index, (_, series) in enumerate(frame.items()):
         try:
             cells.append(_plain(pa.array(series, from_pandas=True)))
         except (pa.ArrowException, TypeError, OverflowError):  # objects of mixed types
             cells.append(_plain(pa.array(series.astype("string"), from_pandas=True)))
+            numbers = [isinstance(cell, Real) and not isinstance(cell, bool) for cell in series]
+            held[numbers, index] = Held.NUMBER
     names = tuple(tidy(str(name)) for name in frame.columns)
-    return Table("The DataFrame", names, tuple(cells), np.arange(len(frame)))
+    return Table("The DataFrame", names, tuple(cells), np.arange(len(frame)), spelling, held=held)
 
 
 def _limit_rows(path: Path, rows: int) -> None:
@@ -114,49 +122,3 @@ def _parquet_tables(path: Path, request: Request) -> Iterator[Table]:
                 yield blank
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{path} is damaged or not Parquet ({error}). Export it again.") from None
-
-
-def _workbook_tables(path: Path, request: Request) -> Iterator[Table]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    chosen = request.spelling.sheet
-    try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            titles = [t for t in book.sheet_names if chosen is None or fold(t) == fold(chosen)]
-            if chosen is not None and not titles:
-                offer = suggest(chosen, book.sheet_names)
-                raise InputError(f"{path} has no sheet '{chosen}'. {offer}")
-            loaded = (book.get_sheet_by_name(t, load_merged_cells=False) for t in titles)
-            sheets = {each.name: each.to_python(skip_empty_area=False) for each in loaded}
-    except CalamineError as error:
-        raise InputError(
-            f"{path} is damaged, locked with a password or not a workbook ({error}). "
-            "Save it again as .xlsx or CSV."
-        ) from None
-
-    hits = {}
-    for title, sheet in sheets.items():
-        if head := list(islice(layout.filled(_sheet_rows(sheet, request)), layout.HEAD_ROWS)):
-            hits[title] = layout.find_header(head, request)[1]
-    if not hits:
-        raise InputError(f"{path} is empty. It needs a row of column names, then rows of data.")
-    title, *others = (title for title in hits if hits[title] == max(hits.values()))
-    if others:
-        raise InputError(
-            f"{path}: the table could be on any of the sheets {', '.join([title, *others])}. "
-            "Choose one with --sheet (data.sheet)."
-        )
-    rows = _sheet_rows(sheets[title], request)
-    yield from layout.tables_from_rows(rows, f"{path}, sheet '{title}'", None, request)
-
-
-def _sheet_rows(sheet: list[list], request: Request) -> Iterator[Row]:
-    """A sheet as text, since one column can mix numbers with numbers that were typed as text."""
-    mark = "," if request.spelling.decimal == "comma" else "."
-
-    def text(cell: object) -> str:
-        if isinstance(cell, float):
-            return repr(cell).removesuffix(".0").replace(".", mark)
-        return str(cell)
-
-    return ((line, list(map(text, cells))) for line, cells in enumerate(sheet, 1))

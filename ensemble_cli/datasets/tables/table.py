@@ -1,7 +1,9 @@
 """Named columns of cells that are not yet understood, and where each row came from."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import lru_cache
 from typing import Literal
 
@@ -13,7 +15,6 @@ from ensemble_cli.errors import InputError, suggest
 
 MAX_ROWS = 2_000_000
 MAX_COLUMNS = 5_000
-MAX_CATEGORIES = 1_000
 CHUNK_CELLS = 1_000_000
 
 SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
@@ -29,6 +30,24 @@ class Spelling:
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["day-first", "month-first"] | None = None
     sheet: str | None = None
+    missing: tuple[str, ...] = ()  # words and numbers for a missing cell, or "none"
+
+    @property
+    def trusts_numbers(self) -> bool:
+        """Whether every number is to be taken as it stands, however far from the others."""
+        return "none" in map(fold, self.missing)
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return tuple(tidy(mark).lower() for mark in self.missing if fold(mark) != "none")
+
+
+class Held(IntEnum):
+    """What a cell held, in a column that mixes text with other things and is kept as text."""
+
+    TEXT = 0
+    NUMBER = 1  # written as Python writes a float, whatever the table's decimal mark
+    FORMULA = 2  # one that was never calculated
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +63,8 @@ class Table:
     notes: tuple[str, ...] = ()
     # Shared by a file's chunks, so that a column is spelt one way from top to bottom.
     settled: dict[int | str, str] = field(default_factory=dict)
+    empty: Sequence[int] = ()  # the lines of the empty rows so far, in order
+    held: np.ndarray | None = None  # (row, column) of `Held`, unless all text is text
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
@@ -75,10 +96,38 @@ class Table:
     def where(self, kept: np.ndarray) -> "Table":
         """The rows for which `kept` is true."""
         cells = tuple(column.filter(kept) for column in self.cells)
-        return replace(self, cells=cells, lines=self.lines[kept])
+        held = None if self.held is None else self.held[kept]
+        return replace(self, cells=cells, lines=self.lines[kept], held=held)
+
+    def holding(self, index: int, what: Held) -> np.ndarray:
+        """Which cells of a column hold `what`, other than text."""
+        return np.zeros(len(self.lines), bool) if self.held is None else self.held[:, index] == what
+
+    def blanked(self, index: int, rows: np.ndarray) -> "Table":
+        """The table with these cells of a column emptied."""
+        if not rows.any():
+            return self
+        cells = pc.if_else(rows, None, self.cells[index])
+        return replace(self, cells=(*self.cells[:index], cells, *self.cells[index + 1 :]))
+
+    def ready(self, index: int, marks: Sequence[str]) -> "Table":
+        """The table with a column fit to be read: all of it calculated, and `marks` emptied."""
+        self.refuse(
+            index,
+            self.holding(index, Held.FORMULA),
+            "is a formula with no stored value. Open the workbook in a spreadsheet, and save it.",
+        )
+        if not marks:
+            return self
+        spelt = pa.array([*marks, *(f"{mark}.0" for mark in marks)])
+        return self.blanked(index, mask(pc.is_in(lowered(self.cells[index]), spelt)))
+
+    @property
+    def line_word(self) -> str:
+        return "line" if self.separator else "row"
 
     def place(self, row: int) -> str:
-        return f"{self.source}, {'line' if self.separator else 'row'} {self.lines[row]}"
+        return f"{self.source}, {self.line_word} {self.lines[row]}"
 
     def refuse(self, index: int, wrong: np.ndarray, problem: str) -> None:
         """Raise `problem` for the first cell of column `index` where `wrong` is true, if any."""
@@ -112,9 +161,13 @@ def is_text(cells: pa.Array) -> bool:
     return pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
 
 
+def lowered(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.large_string())))
+
+
 def words(cells: pa.Array) -> pa.Array:
     """The cells as trimmed lower-case text, null where they say that a value is missing."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells.cast(pa.large_string())))
+    text = lowered(cells)
     return pc.if_else(pc.is_in(text, pa.array(NO_VALUE)), None, text)
 
 

@@ -1,0 +1,81 @@
+"""Whether rows with the same inputs must stay on one side of every split.
+
+They must if new rows will bring new inputs: five measurements of one sample are one case. They
+must not if new rows will mostly repeat these inputs, as in a factorial design or a table of
+categories, because then the other measurements are just what a model should learn from.
+"""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.rows import Groups
+
+Copies = Literal["auto", "inputs", "together", "apart"]
+FEW_LEVELS = 12
+
+
+def repeat_groups(dataset: Dataset, copies: Copies, folds: int) -> Groups:
+    """The rows that stay together, with a note if the table repeats any inputs."""
+    rows = len(dataset.target)
+    alone = Groups(np.arange(rows))
+    if copies == "apart" or (same_inputs := _identical(dataset.inputs)).count == rows:
+        return alone
+    repeats = f"{rows - same_inputs.count:,} of {rows:,} rows repeat the inputs of another"
+    exact = _identical(np.column_stack([same_inputs.ids, dataset.target]))
+    duplicates = (
+        f"{rows - exact.count:,} rows are duplicates; copies stay on one side of every split."
+    )
+    duplicates *= exact.count < rows
+    if copies == "together":
+        return replace(exact, note=duplicates)
+    if copies == "auto" and (same_inputs.count < folds or _will_recur(dataset, same_inputs)):
+        note = (
+            f"{repeats}, as new rows mostly will, so they may fall on both sides of a split. For "
+            "the error on new inputs, set protocol.copies to inputs."
+        )
+        if len(np.unique(dataset.target)) <= max(FEW_LEVELS, rows / same_inputs.count):
+            return replace(alone, note=note)  # so few values coincide by chance
+        return replace(exact, note=f"{note} {duplicates}".strip())
+    if exact.count == same_inputs.count:
+        return replace(exact, note=duplicates)
+    note = (
+        f"{repeats}. They stay together, on one side of every split, so the error is that on new "
+        "inputs. If new rows will repeat these, set protocol.copies to apart."
+    )
+    return replace(same_inputs, note=note)
+
+
+def _identical(cells: np.ndarray) -> Groups:
+    cells = np.ascontiguousarray(np.nan_to_num(cells + 0.0, nan=np.inf))  # one 0, and one NaN
+    whole_rows = cells.view(f"V{cells.shape[1] * cells.itemsize}")[:, 0]
+    _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
+    return Groups.of(first[inverse])
+
+
+def _will_recur(dataset: Dataset, same_inputs: Groups) -> bool:
+    """Whether most rows are repeats, and most rows made up of the columns' values would be."""
+    sizes = np.bincount(same_inputs.ids)
+    if 2 * (sizes == 1).sum() > sizes.sum():
+        return False
+    distinct = dataset.inputs[np.unique(same_inputs.ids, return_index=True)[1]]
+    chances, labelled, varied = np.ones(len(sizes)), list[np.ndarray](), list[bool]()
+    levels = [np.unique(cells, return_inverse=True)[1] for cells in distinct.T]
+    for index in np.argsort([-each.max() for each in levels], kind="stable"):
+        own, is_label = levels[index], dataset.columns[index].kind in ("category", "yes/no")
+        discrete = is_label or own.max() < FEW_LEVELS
+        # A town's country, or a brand's rating, is no further choice.
+        if not own.max() or (discrete and any(_decides(other, own) for other in labelled)):
+            continue
+        chances *= np.bincount(own, sizes)[own] / sizes.sum()
+        if chances.sum() < 0.5:
+            return False
+        labelled += [own] * is_label
+        varied.append(discrete)
+    return varied != [False]  # a lone measurement fills its own grid, whatever its values
+
+
+def _decides(labels: np.ndarray, other: np.ndarray) -> bool:
+    return len(np.unique(labels * (other.max() + 1) + other)) == labels.max() + 1

@@ -1,0 +1,31 @@
+"""The columns that say how rows are to be split: groups and times."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from ensemble_cli.datasets.dataset import Kind
+from ensemble_cli.datasets.tables.columns import kind_of, learn_column
+from ensemble_cli.datasets.tables.labels import read_labels
+from ensemble_cli.datasets.tables.table import Table, matching, words
+
+PERIOD = r"(?P<year>\d{4})[-_ ]?(?:q|w|h|m|kw)(?P<part>\d\d?)"
+
+
+def read_groups(table: Table, index: int) -> np.ndarray:
+    labels, codes = read_labels(table.cells[index])
+    table.refuse(index, np.isnan(codes), "names no group. Fill it in, or delete the row.")
+    regardless_of_case = np.unique([label.casefold() for label in labels], return_inverse=True)[1]
+    return regardless_of_case[codes.astype(np.int64)]
+
+
+def read_times(table: Table, index: int) -> np.ndarray:
+    """Numbers that sort the rows, from numbers, dates, or periods such as 2024-Q1."""
+    kind: Kind = "number" if kind_of(table.cells[index]) == "number" else "date"
+    if kind == "date" and matching(text := words(table.cells[index]), PERIOD).all():
+        year, part = (
+            each.cast("int64").to_numpy() for each in pc.extract_regex(text, PERIOD).flatten()
+        )
+        return 100 * year + part
+    times = learn_column(table, index, kind, "--time (data.time) takes dates or numbers.")[1]
+    table.refuse(index, np.isnan(times), "gives no time. Fill it in, or delete the row.")
+    return times

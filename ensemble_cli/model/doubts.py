@@ -1,0 +1,70 @@
+"""Notes on new rows that are unlike a model's training rows."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ensemble_cli.datasets.dataset import UNSEEN, Column
+
+FAR = 0.5
+"""A value is far outside the training range when it is beyond by this share of the range."""
+LESS_RELIABLE = "Those predictions are less reliable."
+
+
+@dataclass
+class Doubts:
+    """Counts such rows, chunk by chunk."""
+
+    columns: Sequence[Column]
+    rows: int = 0
+    blanks: Counter[int] = field(default_factory=Counter)  # by column
+    counts: Counter[tuple[int, str, str]] = field(default_factory=Counter)  # by column and doubt
+    first: dict[tuple[int, str, str], str] = field(default_factory=dict)
+
+    def see(self, inputs: np.ndarray, lines: np.ndarray, line_word: str = "row") -> None:
+        for index, (column, cells) in enumerate(zip(self.columns, inputs.T, strict=True)):
+            if column.empty:
+                continue
+            blank = np.isnan(cells)
+            self.blanks[index] += int(blank.sum())
+            for rows, what, effect in _doubts(column, cells, blank):
+                if rows.any():
+                    self.counts[index, what, effect] += int(rows.sum())
+                    self.first.setdefault(
+                        (index, what, effect), f"{line_word} {lines[rows.argmax()]:,}"
+                    )
+        self.rows += len(inputs)
+
+    def notes(self) -> list[str]:
+        absent = [index for index, count in self.blanks.items() if count == self.rows > 1]
+        return [
+            f"'{self.columns[index].name}' is empty in all {self.rows:,} rows, so the predictions "
+            "do without it."
+            for index in absent
+        ] + [
+            f"'{self.columns[index].name}' is {what} in {count:,} of {self.rows:,} rows, first in "
+            f"{self.first[index, what, effect]}. {effect}"
+            for (index, what, effect), count in sorted(self.counts.items())
+            if index not in absent
+        ]
+
+
+def _doubts(
+    column: Column, cells: np.ndarray, blank: np.ndarray
+) -> Iterator[tuple[np.ndarray, str, str]]:
+    if not column.gaps:
+        filled = "no label" if column.kind == "category" else "a typical value"
+        yield (
+            blank,
+            "empty",
+            f"It never was in training, and is filled with {filled}. {LESS_RELIABLE}",
+        )
+    if column.kind in ("category", "yes/no"):
+        yield cells == UNSEEN, "a category unseen in training", LESS_RELIABLE
+        return
+    coded, margin = np.isin(cells, column.codes), FAR * (column.high - column.low)
+    far = (cells < column.low - margin) | (cells > column.high + margin)
+    yield coded, "a code for a missing value", "It is read as missing, as in training."
+    yield far & ~coded, "far outside the training range", LESS_RELIABLE

@@ -1,0 +1,202 @@
+"""Learning the preprocessing from training rows: each column's features, and their scaling."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemble_cli.datasets.dataset import Column, Dataset
+from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.model.label_effects import (
+    Background,
+    additive_terms,
+    cross_fitted_effects,
+    targets_differ,
+)
+from ensemble_cli.model.preprocessing import Form, Preprocessing, Scale, apply_forms
+
+MAX_INDICATORS = 100
+"""A column with more labels gets their effects on the target, and indicators for common ones."""
+COMMON_SHARE = 0.02
+YEAR = 365.2425
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    source: int
+    form: Form
+    argument: float = 0.0
+    blank: float = np.nan  # the cell that stands in for a missing one; with NaN, the feature is 0
+    table: np.ndarray | None = None  # (label,), for a lookup
+
+
+def learn_preprocessing(
+    rows: Dataset,
+    groups: Groups,
+    rng: np.random.Generator,
+    scale_inputs: Scale = "standard",
+    scale_target: Scale = "standard",
+) -> tuple[Preprocessing, np.ndarray]:
+    """The preprocessing, and the training rows' own inputs (row, feature).
+
+    Those differ from what it would give them: a row's label effect comes from other rows.
+    """
+    spellings = _without_idle_case(rows)
+    features, crowded = list[Feature](), {}
+    for index, column in enumerate(rows.columns):
+        cells = _respelt(rows.inputs[:, index], spellings.get(index))
+        features += _features(index, column, cells, spellings.get(index))
+        if column.kind == "category" and _is_crowded(cells):
+            crowded[index] = cells
+    values = _values(features, rows.inputs)
+    if crowded:
+        codes = np.nan_to_num(list(crowded.values()), nan=-1).astype(int)
+        tables, held_out = cross_fitted_effects(codes, values, rows.target, groups, rng)
+        for index, table in zip(crowded, tables, strict=True):
+            table = np.pad(table, (0, len(rows.columns[index].categories) - len(table)))
+            features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
+        values = np.column_stack([values, *held_out])
+
+    source, form, argument, fill, lookups = _arrays(features)
+    shift, spread = np.array([_scaling(each, scale_inputs) for each in values.T]).T
+    if scale_inputs == "standard":  # dividing a rare indicator by its deviation would make it huge
+        indicator = form != Form.VALUE
+        indicator[len(form) - len(crowded) :] = False
+        spread[indicator & (spread > 0)] = 1
+    scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+    target_shift, target_spread = _scaling(rows.target, scale_target)
+    learnt = Preprocessing(
+        source, form, argument, fill, shift, scale, target_shift, target_spread or 1.0, lookups,
+        *_bounds(rows),
+    )  # fmt: skip
+    return learnt, learnt.scaled(values)
+
+
+def width(dataset: Dataset) -> int:
+    """About how many inputs a network gets, counting a category's indicators."""
+    return sum(
+        len(_indicated(cells)) + _is_crowded(cells) if column.kind == "category" else 1
+        for column, cells in zip(dataset.columns, dataset.inputs.T, strict=True)
+    )
+
+
+def _features(
+    index: int, column: Column, cells: np.ndarray, spellings: np.ndarray | None
+) -> Iterator[Feature]:
+    present = cells[~np.isnan(cells)]
+    gaps = 0 < len(present) < len(cells)
+    # A tick or a blank: any other value is no tick either.
+    ticks = gaps and present.min() == present.max()
+    if not len(present):
+        yield Feature(index, Form.VALUE)
+    elif column.kind == "category":
+        for code in _indicated(cells):
+            if spellings is not None and (spellings == code).sum() > 1:
+                yield Feature(index, Form.LOOKUP, table=spellings == code)
+            else:
+                yield Feature(index, Form.EQUALS, code)
+    elif ticks:
+        yield Feature(index, Form.EQUALS, present[0])
+    else:
+        yield Feature(index, Form.VALUE, blank=(median := float(np.median(present))))
+    if gaps and not ticks:
+        yield Feature(index, Form.MISSING)
+    if column.kind == "date" and len(present) and not ticks:
+        span, weekdays = np.ptp(present), np.unique(np.floor(present) % 7)
+        if span >= 14 and len(weekdays) > 1:
+            yield from (Feature(index, Form.WEEKDAY, day, median) for day in weekdays)
+        for period, useful in ((YEAR, span >= 0.9 * YEAR), (1.0, np.ptp(present % 1) > 0)):
+            if useful:
+                yield from (Feature(index, f, period, median) for f in (Form.SINE, Form.COSINE))
+
+
+def _counts(cells: np.ndarray) -> np.ndarray:
+    return np.bincount(cells[~np.isnan(cells)].astype(int))
+
+
+def _is_crowded(cells: np.ndarray) -> bool:
+    return int(np.count_nonzero(_counts(cells))) > MAX_INDICATORS
+
+
+def _indicated(cells: np.ndarray) -> np.ndarray:
+    """The labels that get an indicator."""
+    return np.flatnonzero(_counts(cells) > _is_crowded(cells) * COMMON_SHARE * len(cells))
+
+
+def _without_idle_case(rows: Dataset) -> dict[int, np.ndarray]:
+    """For a column with labels that differ only in case, the label that each is taken for."""
+    alike: dict[int, list[list[int]]] = {}
+    for index, column in enumerate(rows.columns):
+        by_case = defaultdict(list)
+        for code, label in enumerate(column.categories):
+            by_case[label.casefold()].append(code)
+        if len(by_case) < len(column.categories):
+            alike[index] = [codes for codes in by_case.values() if len(codes) > 1]
+    if not alike:
+        return {}
+    others = [
+        feature
+        for index, column in enumerate(rows.columns)
+        if index not in alike
+        for feature in _features(index, column, rows.inputs[:, index], None)
+    ]
+    background = Background.on(additive_terms(_values(others, rows.inputs), rows.target))
+    unexplained, spellings = background.unexplained(rows.target), {}
+    for index, families in alike.items():
+        spellings[index] = np.arange(len(rows.columns[index].categories))
+        codes = np.nan_to_num(rows.inputs[:, index], nan=-1).astype(int)
+        for family, differ in zip(
+            families, targets_differ(codes, unexplained, families), strict=True
+        ):
+            if not differ:
+                spellings[index][family] = family[0]
+    return spellings
+
+
+def _respelt(cells: np.ndarray, spellings: np.ndarray | None) -> np.ndarray:
+    if spellings is None:
+        return cells
+    return np.append(spellings, np.nan)[np.nan_to_num(cells, nan=-1).astype(int)]
+
+
+def _arrays(features: list[Feature]) -> tuple[np.ndarray, ...]:
+    """`source`, `form`, `argument`, `fill` and `tables`, as `Preprocessing` holds them."""
+    source = np.array([feature.source for feature in features], int)
+    form = np.array([feature.form for feature in features], int)
+    argument = np.array([feature.argument for feature in features], float)
+    lookups = [feature.table for feature in features if feature.table is not None]
+    argument[form == Form.LOOKUP] = range(len(lookups))
+    tables = np.zeros((len(lookups), max(map(len, lookups), default=0) + 1))
+    for line, table in zip(tables, lookups, strict=True):
+        line[: len(table)] = table
+    blanks = np.array([[feature.blank for feature in features]], float)
+    fill = np.nan_to_num(apply_forms(blanks, form, argument, tables)[0])
+    return source, form, argument, fill, tables
+
+
+def _values(features: list[Feature], inputs: np.ndarray) -> np.ndarray:
+    source, form, argument, fill, tables = _arrays(features)
+    values = apply_forms(inputs[:, source], form, argument, tables)
+    np.copyto(values, fill, where=np.isnan(values))
+    return values
+
+
+def _scaling(values: np.ndarray, scale: Scale) -> tuple[float, float]:
+    """What to subtract and what to divide by. The divisor is 0 for a constant."""
+    low, high = float(values.min()), float(values.max())
+    if scale == "none":
+        return 0.0, 1.0
+    if high - low <= 1e-15 * max(abs(low), abs(high)):  # apart by rounding alone
+        return low, 0.0
+    if scale == "standard":
+        unit = (values - low) / (high - low)  # so that no square overflows or vanishes
+        return low + float(unit.mean()) * (high - low), float(unit.std()) * (high - low)
+    return (low, high - low) if scale == "unit" else ((low + high) / 2, (high - low) / 2)
+
+
+def _bounds(rows: Dataset) -> tuple[float, float]:
+    """A target that was never negative stays so, and one of 0 and 1 stays between them."""
+    if not rows.bounded or rows.target.min() < 0:
+        return -np.inf, np.inf
+    return 0.0, 1.0 if np.isin(rows.target, (0, 1)).all() else np.inf

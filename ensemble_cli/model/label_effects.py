@@ -1,0 +1,126 @@
+"""What each label of a category adds to the target, beyond what the other inputs explain.
+
+    target = background(other inputs) + Σ effect[label] + noise
+
+The effects are random intercepts, found by backfitting: a label's mean residual is shrunk by
+n / (n + noise variance / variance of the effects), so that a rare label counts for little.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemble_cli.datasets.rows import Groups
+
+PARTS, SWEEPS = 10, 8
+MOST_TERMS, ROWS_FOR_EACH_TERM = 200, 10
+CLEARLY = 3.0
+"""Standard errors between two labels' means."""
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """An additive model: each input clipped, and bent at its quartiles."""
+
+    terms: np.ndarray  # (row, term), centred, on the rows that it is fitted to
+    inverse: np.ndarray  # of the terms' products, with a little ridge
+
+    @classmethod
+    def on(cls, terms: np.ndarray) -> "Background":
+        terms = terms - terms.mean(axis=0)
+        return cls(terms, np.linalg.inv(terms.T @ terms + 0.1 * np.eye(terms.shape[1])))
+
+    def unexplained(self, target: np.ndarray) -> np.ndarray:
+        centred = target - target.mean()
+        return centred - self.terms @ (self.inverse @ (centred @ self.terms))
+
+
+def additive_terms(inputs: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """As many terms as the rows can bear: the inputs closest to the target, then their bends."""
+    most = min(MOST_TERMS, len(target) // ROWS_FOR_EACH_TERM)
+    sample = slice(None, None, len(target) // 20_000 + 1)
+    low, *quartiles, high = np.quantile(inputs[sample], [0, 0.25, 0.5, 0.75, 1], axis=0)
+    spread = inputs[sample].std(axis=0)
+    closeness = np.abs((target[sample] - target[sample].mean()) @ (inputs[sample] - low))
+    varied = np.flatnonzero(spread > 1e-12 * np.abs(high))
+    ranked = varied[np.argsort(-closeness[varied] / spread[varied], kind="stable")]
+    knots = [(column, low[column]) for column in ranked] + [
+        (column, knot)
+        for column in ranked
+        for knot in sorted({each[column] for each in quartiles} - {low[column], high[column]})
+    ]
+    terms = np.empty((len(target), min(most, len(knots))))
+    for term, (column, knot) in zip(terms.T, knots, strict=False):
+        term[:] = (np.clip(inputs[:, column], knot, high[column]) - knot) / spread[column]
+    return terms
+
+
+def cross_fitted_effects(
+    codes: np.ndarray,
+    inputs: np.ndarray,
+    target: np.ndarray,
+    groups: Groups,
+    rng: np.random.Generator,
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each column's effects (label,), and each row's effect (column, row) from other groups.
+
+    `codes` is (column, row), with -1 for no label. A network that saw a row's own target in its
+    effect would trust the effects too much.
+    """
+    terms, held_out = additive_terms(inputs, target), np.zeros(codes.shape)
+    sizes = (codes.max(axis=1) + 1).tolist()
+    parts = groups.parts(min(PARTS, groups.count), rng)
+    for part in range(parts.max() + 1 if groups.count > 1 else 0):
+        seen = parts != part
+        effects = _backfit(codes[:, seen], sizes, Background.on(terms[seen]), target[seen])
+        held_out[:, ~seen] = [each[own] for each, own in zip(effects, codes[:, ~seen], strict=True)]
+    return [each[:-1] for each in _backfit(codes, sizes, Background.on(terms), target)], held_out
+
+
+def _backfit(
+    codes: np.ndarray, sizes: Sequence[int], background: Background, target: np.ndarray
+) -> list[np.ndarray]:
+    """Each column's effects, with a last one of 0 for no label."""
+    effects, total = [np.zeros(size + 1) for size in sizes], np.zeros(len(target))
+    for _ in range(SWEEPS):
+        residuals = background.unexplained(target - total)
+        for own, effect in zip(codes, effects, strict=True):
+            before = effect[own]
+            effect[:-1] = _shrunk_means(own, residuals + before, len(effect) - 1)
+            change = effect[own] - before
+            residuals -= change
+            total += change
+    return effects
+
+
+def _means(
+    codes: np.ndarray, values: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Each label's count and mean, and the variance within labels."""
+    codes, values = codes[codes >= 0], values[codes >= 0]
+    counts = np.bincount(codes, minlength=size)
+    means = np.bincount(codes, values, size) / np.maximum(counts, 1)
+    freedom = len(codes) - np.count_nonzero(counts)
+    within = float(np.sum((values - means[codes]) ** 2) / freedom) if freedom else np.inf
+    return counts, means, within
+
+
+def _shrunk_means(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    counts, means, within = _means(codes, values, size)
+    # The mean square of the labels' means, less the part of it that is noise.
+    between = (counts @ means**2 - np.count_nonzero(counts) * within) / max(counts.sum(), 1)
+    if not between > 0:
+        return np.zeros(size)
+    return means * counts / np.maximum(counts + within / between, 1)
+
+
+def targets_differ(
+    codes: np.ndarray, values: np.ndarray, families: Sequence[Sequence[int]]
+) -> Iterator[bool]:
+    """For each family of labels, whether the means of any two clearly differ."""
+    counts, means, within = _means(codes, values, 1 + max(codes.max(), *map(max, families)))
+    for family in families:
+        seen = [code for code in family if counts[code]]
+        errors = within * (1 / counts[seen] + 1 / counts[seen, None])
+        yield bool(((means[seen] - means[seen, None]) ** 2 > CLEARLY**2 * errors).any())
