@@ -1,6 +1,6 @@
 """Paired tests between methods that were scored on the same folds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -11,6 +11,12 @@ from scipy.special import stdtr, stdtrit
 LEVEL = 0.05
 MARGIN = 0.05
 """Two methods count as equal when they are shown to be within this share of each other."""
+OVERLAP = 2
+"""What shared training rows can do to the variance of a cross-validated difference, at worst.
+
+When two methods differ only by what they learnt from noise, row i's loss depends on row j just as
+row j's does on row i, and every such pair counts twice.
+"""
 
 
 @dataclass(frozen=True)
@@ -92,3 +98,33 @@ def compare(
         for row, p in zip(rows, holm(np.array([row[column] for row in rows])), strict=True):
             row[column] = float(p)
     return rows
+
+
+def against_best(
+    losses: Mapping[str, Sequence[np.ndarray]], clusters: Sequence[np.ndarray]
+) -> dict[str, float]:
+    """Each method's p-value against the one with the lowest error, with Holm's correction.
+
+    `losses` has each fold's test rows, and `clusters` numbers those rows so that dependent ones
+    share a number. The mean paired loss is nearly normal over rows (Bayle, Bayle, Janson and
+    Mackey 2020). The folds' own spread is a floor to its variance, since rows cannot show the
+    luck of a whole fit.
+    """
+    sizes = np.array(list(map(len, clusters)))
+    errors = {method: np.array([fold.mean() for fold in own]) for method, own in losses.items()}
+    best = min(errors, key=lambda method: np.nan_to_num(errors[method].mean(), nan=np.inf))
+    others = [method for method in losses if method != best]
+    ids = np.unique(np.concatenate(clusters), return_inverse=True)[1]
+    if len(sizes) < 2 or not ids.any():
+        return dict.fromkeys(losses, np.nan)
+    weights, count, p = np.repeat(1 / (sizes * len(sizes)), sizes), ids.max() + 1, []
+    for method in others:
+        differences = np.concatenate(losses[method]) - np.concatenate(losses[best])
+        mean = float(weights @ differences)
+        over_rows = (
+            np.sum(np.bincount(ids, weights * (differences - mean)) ** 2) * count / (count - 1)
+        )
+        over_folds = Estimate.of(errors[method] - errors[best]).error ** 2
+        error = float(np.sqrt(max(OVERLAP * over_rows, over_folds)))
+        p.append(Estimate(mean, error, count - 1).p_differs())
+    return {best: np.nan} | dict(zip(others, holm(np.array(p)).tolist(), strict=True))

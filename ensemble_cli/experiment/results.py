@@ -48,16 +48,19 @@ class Results:
 
     def predictions(self) -> tuple[Any, dict[str, np.ndarray]]:
         repeat, fold = np.repeat(self.places, list(map(len, self.test_rows)), axis=0).T
+        rows, lines = np.concatenate(self.test_rows), self.source.dataset.lines
         return {"methods": list(self.outcomes)}, {
             "repeat": repeat.astype(np.int16),
             "fold": fold.astype(np.int16),
-            "row": np.concatenate(self.test_rows).astype(np.int32),
+            "row": rows.astype(np.int32),
+            **({} if lines is None else {"line": lines[rows].astype(np.int32)}),
             "actual": self.actual,
             "predicted": np.array([self.predicted(method) for method in self.outcomes]),
         }
 
     def tables(self) -> dict[str, str]:
-        summary = [self.summary(method) for method in self.outcomes]
+        p_best = self._against_best()
+        summary = [self.summary(method) | {"p_best": p_best[method]} for method in self.outcomes]
         decomposed = [self._decomposition(method) for method in self.outcomes]
         folds = [
             {"repeat": repeat, "fold": fold, "method": method, **vars(outcomes[index])}
@@ -106,6 +109,16 @@ class Results:
             variance = held_out_variance(outcomes, self.test_rows)
         terms = decompose(outcomes, variance, generator.noise**2 if generator else None)
         return {"dataset": self.config.name, "method": method, **terms}
+
+    def _against_best(self) -> dict[str, float]:
+        from ensemble_cli.analysis.paired import against_best
+
+        ids = self.source.groups.ids
+        fresh = len(ids) * (self.source.generator is not None)  # each repeat has rows of its own
+        places = zip(self.places, self.test_rows, strict=True)
+        clusters = [ids[rows] + repeat * fresh for (repeat, _), rows in places]
+        losses = {name: [each.losses for each in own] for name, own in self.outcomes.items()}
+        return against_best(losses, clusters)
 
     def _comparisons(self) -> list[Row]:
         from ensemble_cli.analysis.paired import compare

@@ -14,7 +14,7 @@ from ensemble_cli.experiment.store import CONFIG, Run, to_csv
 from ensemble_cli.report.formats import BEST, TIED, Format, Marked, Table, render
 
 LEVEL = 0.05
-LEGEND = f"{BEST} lowest MSE; {TIED} not shown to differ from it (paired t-test, Holm p ≥ {LEVEL})"
+LEGEND = f"{BEST} lowest MSE; {TIED} not shown to differ from it (paired test, Holm p ≥ {LEVEL})"
 SUMMARY = ("dataset", "method", "mse", "mse_sd", "rmse", "members", "rmse_sd", "r2", "diverged")
 TERMS = ("error", "noise", "bias2", "variance", "member_error", "diversity")
 
@@ -39,9 +39,11 @@ class Scores:
         marks = dict.fromkeys(methods, "")
         if errors and len(methods) > 1:
             best = min(errors, key=errors.__getitem__)
-            for pair in pairs:
-                if best in (pair["method"], pair["against"]) and pair["p"] >= LEVEL:
-                    marks[pair["method"]] = marks[pair["against"]] = TIED
+            # A run that was stored without the rows' test has only that over folds.
+            by_folds = {frozenset((pair["method"], pair["against"])): pair["p"] for pair in pairs}
+            for name, row in methods.items():
+                p = row.get("p_best", by_folds.get(frozenset((name, best)), nan))
+                marks[name] = TIED if p >= LEVEL else ""
             marks |= {name: BEST for name, mse in errors.items() if mse == errors[best]}
         return cls(run, methods, pairs, marks)
 
@@ -217,7 +219,7 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
 
 
 def _csv(runs: Sequence[Run], root: Path | None) -> str:
-    columns = (*SUMMARY, "uncapped_rmse", "mark", *TERMS, "folder", "status")
+    columns = (*SUMMARY, "uncapped_rmse", "mark", *TERMS, "folder", "status", "p_best")
     words, rows = {BEST: "best", TIED: "not shown to differ", "": ""}, []
     for run in runs:
         about = {"dataset": run.name, "folder": _relative(run.folder, root)}

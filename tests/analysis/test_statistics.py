@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from ensemble_cli import run_experiment
-from ensemble_cli.analysis.paired import Estimate, compare, holm
+from ensemble_cli.analysis.paired import Estimate, against_best, compare, holm
 
 
 def test_fresh_samples_get_a_plain_paired_test_on_the_repeats_means():
@@ -110,3 +110,31 @@ def test_pseudo_values_are_those_of_leaving_each_repeat_out():
         5 * whole - 4 * np.delete(predictions, r, 0).var(axis=0, ddof=1).mean() for r in range(5)
     ]
     np.testing.assert_allclose(jackknife(outcomes, 1, 7)["variance"], expected)
+
+
+def least_squares_losses(rng, signal, rows=80):
+    """Each fold's losses for two linear models, whose inputs have these effects on the target."""
+    x = rng.normal(size=(2, rows, 3))
+    y = signal @ x[:, :, 0] + rng.normal(size=rows)
+    folds, losses = np.array_split(np.arange(rows), 5), {"a": [], "b": []}
+    for test in folds:
+        train = np.setdiff1d(np.arange(rows), test)
+        for inputs, own in zip(x, losses.values(), strict=True):
+            own.append((inputs[test] @ np.linalg.lstsq(inputs[train], y[train])[0] - y[test]) ** 2)
+    return losses, folds
+
+
+@pytest.mark.parametrize(
+    ("signal", "least", "most"), [([0, 0], 0, 0.075), ([1, 1], 0, 0.075), ([2, 0], 0.95, 1)]
+)
+def test_the_marks_rarely_cry_wolf_on_overlapping_folds_and_have_power(signal, least, most):
+    rng = np.random.default_rng(0)
+    trials = (against_best(*least_squares_losses(rng, np.array(signal))) for _ in range(500))
+    assert least <= np.mean([np.nanmin(list(p.values())) < 0.05 for p in trials]) <= most
+
+
+def test_copies_of_a_row_add_no_evidence():
+    losses, folds = least_squares_losses(np.random.default_rng(0), np.array([1, 0.5]))
+    thrice = {name: [np.tile(fold, 3) for fold in own] for name, own in losses.items()}
+    copied = against_best(thrice, [np.tile(fold, 3) for fold in folds])
+    assert copied == pytest.approx(against_best(losses, folds), nan_ok=True)
