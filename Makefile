@@ -25,7 +25,7 @@ reproduce: $(READY)
 
 # Rewrites data/reference.json and results/papers.
 reference: $(READY)
-	$(BIN)/python -m ensemble_cli.api.reference build/reference results/papers
+	$(BIN)/python -m ensemble_cli.papers.reference build/reference results/papers
 
 # Rewrites results/uci.
 uci: $(READY)

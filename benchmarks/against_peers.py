@@ -9,8 +9,8 @@ from measuring import ENSEMBLE, Line, fastest, process
 from workloads import Problem, friedman_problem, write_friedman
 
 from ensemble_cli import EnsembleRegressor
-from ensemble_cli.networks.settings import Adam, Architecture, Backprop, LevenbergMarquardt
-from ensemble_cli.networks.training import train
+from ensemble_cli.training.batching import train
+from ensemble_cli.training.settings import Adam, Architecture, Backprop, LevenbergMarquardt
 
 NAVONE = Architecture(hidden=(6,), activation="logistic")
 UNSEEN_SIZES = ((300, 5), (20_000, 30))

@@ -12,7 +12,7 @@ import whole_commands
 from measuring import cores
 from threadpoolctl import threadpool_limits
 
-from ensemble_cli.report.formats import Table, render
+from ensemble_cli.report.formats import Listing, render
 
 GROUPS = ((against_peers, 1), (whole_commands, 2), (every_part, 1))
 
@@ -34,4 +34,4 @@ if __name__ == "__main__":
                     rows.append([benchmark.__name__, f"not run: {missing}", "", ""])
         if rows:
             headers = ("what", "ours, then theirs", "ratio", "goal")
-            print(render([Table(module.__doc__ or "", headers, rows)], "markdown"), flush=True)
+            print(render([Listing(module.__doc__ or "", headers, rows)], "markdown"), flush=True)

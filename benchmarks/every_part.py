@@ -11,14 +11,14 @@ from workloads import friedman_problem, write_friedman
 
 from ensemble_cli import EnsembleRegressor
 from ensemble_cli.methods.controls import Control
-from ensemble_cli.methods.kmeans import cluster_for_every_k
 from ensemble_cli.methods.method import Builder, Selector, build_together
 from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.settings import TRAINERS, Adam, Architecture, LevenbergMarquardt
-from ensemble_cli.networks.task import Recipe, Task
-from ensemble_cli.networks.training import train
+from ensemble_cli.pool.fold import PoolSpec, TrainingFold
+from ensemble_cli.pool.kmeans import cluster_for_every_k
+from ensemble_cli.pool.pool import Pool
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.batching import train
+from ensemble_cli.training.settings import TRAINERS, Adam, Architecture, LevenbergMarquardt
 
 
 def trainers(folder: Path) -> Iterator[Line]:
@@ -32,7 +32,7 @@ def trainers(folder: Path) -> Iterator[Line]:
                 Architecture(**settings.network | narrow), settings(epochs=epochs), members
             )
             seconds = fastest(partial(train, requests), 2 if rows == 300 else 1)[0]
-            costs.append(seconds / (epochs * rows * members * requests[0].kind.shape.size) * 1e9)
+            costs.append(seconds / (epochs * rows * members * requests[0].spec.shape.size) * 1e9)
             measured = f"{seconds:.2f} s for {epochs} epochs; {costs[-1]:.2f} ns a weight and row"
             yield Line(
                 f"{name}, {rows:,} × {inputs}, {members} members", measured, costs[0] / costs[-1]
@@ -41,10 +41,10 @@ def trainers(folder: Path) -> Iterator[Line]:
 
 def selectors(folder: Path) -> Iterator[Line]:
     for rows, members in ((300, 500), (100_000, 20)):
-        recipe = Recipe(((Architecture(), LevenbergMarquardt(), members),))
-        task = Task(friedman_problem(rows, 5).rows, recipe, Seed((0,)))
-        training, trained = fastest(partial(train, task.pool_requests), 1)
-        pool, times = Pool(task, task.pool_requests, trained), {}
+        pool_spec = PoolSpec(((Architecture(), LevenbergMarquardt(), members),))
+        fold = TrainingFold(friedman_problem(rows, 5).rows, pool_spec, Seed((0,)))
+        training, trained = fastest(partial(train, fold.pool_requests), 1)
+        pool, times = Pool(fold, fold.pool_requests, trained), {}
         times["validation"] = fastest(lambda pool=pool: pool.best, 1)[0]
         for name, method in METHODS.items():
             if issubclass(method, Selector):
@@ -81,11 +81,14 @@ def builders(folder: Path) -> Iterator[Line]:
         ("boosting", LevenbergMarquardt()),
         ("negative-correlation", Adam(epochs=20)),
     ):
-        recipe = Recipe(((Architecture(**training.network), training, 20),))
-        tasks, builder = [Task(rows, recipe, Seed((fold,))) for fold in range(5)], METHODS[name]()
+        pool_spec = PoolSpec(((Architecture(**training.network), training, 20),))
+        folds, builder = (
+            [TrainingFold(rows, pool_spec, Seed((fold,))) for fold in range(5)],
+            METHODS[name](),
+        )
         assert isinstance(builder, Builder)
-        ours = fastest(partial(build_together, builder, tasks), 1)[0]
-        pool = fastest(partial(train, [r for task in tasks for r in task.pool_requests]), 1)[0]
+        ours = fastest(partial(build_together, builder, folds), 1)[0]
+        pool = fastest(partial(train, [r for fold in folds for r in fold.pool_requests]), 1)[0]
         yield Line(f"{name} over a plain pool", f"{ours:.2f} and {pool:.2f} s", ours / pool)
 
 

@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from ensemble_cli.analysis.paired import LEVEL, against_best
-from ensemble_cli.report.formats import Table, render
+from ensemble_cli.report.formats import Listing, render
 
 TRIALS, FOLDS, INPUTS_EACH = 400, 5, 3
 LEARNERS: dict[str, Callable[[int], object]] = {
@@ -58,4 +58,4 @@ if __name__ == "__main__":
     ]
     headers = [f"{m} methods, {n:,} rows{'' if signal else ' of noise'}" for m, n, signal in cases]
     title = f"Trials with any false alarm, of {TRIALS}"
-    print(render([Table(title, ["learner", *headers], rows)], "markdown"))
+    print(render([Listing(title, ["learner", *headers], rows)], "markdown"))

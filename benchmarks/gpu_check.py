@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 from workloads import friedman_problem
 
 from ensemble_cli import run_experiment
-from ensemble_cli.networks.settings import (
+from ensemble_cli.training.batching import train
+from ensemble_cli.training.settings import (
     Adam,
     Architecture,
     Backprop,
@@ -18,7 +19,6 @@ from ensemble_cli.networks.settings import (
     LevenbergMarquardt,
     Training,
 )
-from ensemble_cli.networks.training import train
 
 # Each trainer's default settings: rows, inputs, network, training.
 POOLS: list[tuple[int, int, Architecture, Training]] = [

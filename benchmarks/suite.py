@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from suite_tables import SUITE
 
 from ensemble_cli import run_experiment
-from ensemble_cli.report.formats import Table, render
+from ensemble_cli.report.formats import Listing, render
 
 BASELINES = ["linear", "gradient-boosting"]
 ALLOWED = 1.05
@@ -36,6 +36,6 @@ if __name__ == "__main__":
         rows.append([name, "{} × {}".format(*frame.shape), *ratios])
         print(*rows[-1], file=sys.stderr)
     title = "RMSE over that of the better baseline, in 2 × 5-fold cross-validation"
-    print(render([Table(title, ["table", "size", *rmse.index], rows)], "markdown"))
+    print(render([Listing(title, ["table", "size", *rmse.index], rows)], "markdown"))
     if arguments.methods == ["auto"] and max(float(row[-1]) for row in rows) > ALLOWED:
         sys.exit(f"auto is more than {ALLOWED - 1:.0%} worse than a baseline on some table.")

@@ -7,11 +7,11 @@ import numpy as np
 
 from ensemble_cli import files
 from ensemble_cli.cli.terminal import Terminal
-from ensemble_cli.experiment.config_file import load_configs
-from ensemble_cli.experiment.run_folder import copy_small_files
-from ensemble_cli.experiment.runner import run_configs
-from ensemble_cli.experiment.workers import Workers
-from ensemble_cli.report.formats import Table, render
+from ensemble_cli.config.loading import load_configs
+from ensemble_cli.report.formats import Listing, render
+from ensemble_cli.running.runner import run_configs
+from ensemble_cli.running.workers import Workers
+from ensemble_cli.storage.run_writer import copy_small_files
 
 # Test RMSE on the same splits. docs/accuracy.md gives each column's source.
 OTHERS = ("Deep Ensembles", "MC dropout", "RealMLP", "CatBoost")
@@ -39,6 +39,6 @@ if __name__ == "__main__":
     means = np.exp(np.log(errors).mean(axis=0))
     rows.append(["geometric mean, over CatBoost's", *(f"{m / means[-1]:.3f}" for m in means), ""])
     headers = ("set", "auto", *OTHERS, "auto against CatBoost")
-    table = Table("Test RMSE on the 20 standard splits", headers, rows, ["± one standard error"])
+    table = Listing("Test RMSE on the 20 standard splits", headers, rows, ["± one standard error"])
     files.write(out / "comparison.md", text := render([table], "markdown"))
     print(text)

@@ -10,9 +10,9 @@ import numpy as np
 from measuring import ENSEMBLE, Line, Process, process
 from workloads import write_friedman
 
-from ensemble_cli.experiment.config_file import load_configs
-from ensemble_cli.experiment.source import load_source
-from ensemble_cli.experiment.store import Run
+from ensemble_cli.config.loading import load_configs
+from ensemble_cli.running.source import load_source
+from ensemble_cli.storage.run import Run
 
 EMPTY_TYPER = "import typer; app = typer.Typer(); app.command('x')(lambda: None); app()"
 

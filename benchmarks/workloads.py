@@ -9,12 +9,12 @@ import numpy as np
 
 from ensemble_cli.datasets.generated import GENERATED, friedman1
 from ensemble_cli.datasets.rows import Groups, Rows
-from ensemble_cli.model.network import Network
+from ensemble_cli.model.members.network import Network
 from ensemble_cli.model.preprocessing import Preprocessing
-from ensemble_cli.networks.request import Request
-from ensemble_cli.networks.settings import Architecture, Training
-from ensemble_cli.networks.task import Recipe, Task
+from ensemble_cli.pool.fold import PoolSpec, TrainingFold
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.request import Request
+from ensemble_cli.training.settings import Architecture, Training
 
 TEST_ROWS = 10_000
 
@@ -31,8 +31,8 @@ class Problem:
     def requests(
         self, network: Architecture, training: Training, members: int, bootstrap: bool = True
     ) -> list[Request]:
-        recipe = Recipe(((network, training, members),), "none", bootstrap)
-        return Task(self.rows, recipe, Seed((0,))).pool_requests
+        pool_spec = PoolSpec(((network, training, members),), "none", bootstrap)
+        return TrainingFold(self.rows, pool_spec, Seed((0,))).pool_requests
 
     def score(self, outputs: np.ndarray) -> float:
         return float(np.mean((self.preprocessing.decode_target(outputs) - self.test_target) ** 2))

@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ensemble_cli.config.loading import make_configs
 from ensemble_cli.datasets.rows import Groups, Rows
 from ensemble_cli.datasets.tables import Spelling, frame_table, inputs_of, new_tables
-from ensemble_cli.experiment.config_file import make_configs
-from ensemble_cli.model.network import Shape
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.request import Kind, Request
-from ensemble_cli.networks.settings import Architecture, LevenbergMarquardt
-from ensemble_cli.networks.task import Recipe, Task
+from ensemble_cli.model.members.network import Shape
+from ensemble_cli.pool.fold import PoolSpec, TrainingFold
+from ensemble_cli.pool.pool import Pool
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.request import NetworkSpec, Request
+from ensemble_cli.training.settings import Architecture, LevenbergMarquardt
 
 ROOT = Path(__file__).parent.parent
 ENSEMBLE = str(Path(sys.executable).with_name("ensemble"))
@@ -63,15 +63,17 @@ def make_rows(count=60, inputs=3, seed=0, noise=0.1):
     return Rows(x, y.astype(np.float32), Groups(np.arange(count)))
 
 
-def make_task(
+def make_fold(
     rows=None, training=None, members=3, validation=0.2, seed=0, bootstrap=True, **network
 ):
-    kind = (
+    spec = (
         Architecture(**{"hidden": [4]} | network),
         training or LevenbergMarquardt(epochs=6),
         members,
     )
-    return Task(rows or make_rows(), Recipe((kind,), validation, bootstrap), Seed((seed,)))
+    return TrainingFold(
+        rows or make_rows(), PoolSpec((spec,), validation, bootstrap), Seed((seed,))
+    )
 
 
 def pool_of(residuals, held_out, target=0.0):
@@ -86,13 +88,13 @@ def pool_of(residuals, held_out, target=0.0):
         np.full(count, target, np.float32),
         Groups(np.arange(count)),
     )
-    kind = Kind(rows, Shape(count, (), "tanh"), LevenbergMarquardt())
+    spec = NetworkSpec(rows, Shape(count, (), "tanh"), LevenbergMarquardt())
     masks = np.broadcast_to(np.array(held_out, bool), (members, count))
-    requests = [Request(kind, (~mask).astype(int), mask, Seed((0,))) for mask in masks]
+    requests = [Request(spec, (~mask).astype(int), mask, Seed((0,))) for mask in masks]
     paths = [
-        kind.network(np.c_[own, np.full(checkpoints, target, np.float32)]) for own in residuals
+        spec.network(np.c_[own, np.full(checkpoints, target, np.float32)]) for own in residuals
     ]
-    return Pool(make_task(rows), requests, paths)
+    return Pool(make_fold(rows), requests, paths)
 
 
 def residuals_of(choice):

@@ -9,8 +9,8 @@ import sys
 import pandas as pd
 import pytest
 
-from ensemble_cli.experiment import yaml_text
-from ensemble_cli.experiment.config_file import make_configs
+from ensemble_cli.config import yaml_text
+from ensemble_cli.config.loading import make_configs
 from tests.making import ROOT, ensemble
 
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]

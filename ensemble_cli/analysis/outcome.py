@@ -6,9 +6,9 @@ import numpy as np
 
 from ensemble_cli.methods.method import Predictor
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.model.network import Network
+from ensemble_cli.model.members.network import Network
 from ensemble_cli.model.preprocessing import Preprocessing
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.stopped import Selection
 
 CURVE_COLUMNS = ("members", "validation", "test", "correlation", "opposite")
 
@@ -42,11 +42,11 @@ class Scorer:
     _outputs: dict[Network, np.ndarray] = field(default_factory=dict)
 
     def score(
-        self, fitted: Choice | Predictor, most: int | None = None, lone: bool = False
+        self, fitted: Selection | Predictor, most: int | None = None, lone: bool = False
     ) -> Outcome:
         test = slice(self.tested)
         studied = slice(self.tested, None) if len(self.target) > self.tested else test
-        if not isinstance(fitted, Choice):
+        if not isinstance(fitted, Selection):
             predictions = self.preprocessing.decode_target(fitted.predict(self.inputs))
             predictions = self.preprocessing.bound(predictions)
             mse, error = self._error(predictions, test), self._error(predictions, studied)
@@ -104,7 +104,7 @@ class Scorer:
         predictions = ensemble.combine(self._members(ensemble, test))
         return self._error(self.preprocessing.bound(predictions), test)
 
-    def _curve(self, steps: tuple[Choice, ...]) -> np.ndarray:
+    def _curve(self, steps: tuple[Selection, ...]) -> np.ndarray:
         scale = self.preprocessing.target_spread**2
         points = [
             (

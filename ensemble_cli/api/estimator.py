@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from ensemble_cli.api.fitting import fit_model, methods_to_fit
 from ensemble_cli.api.table_config import protocol_for, suited
+from ensemble_cli.config.loading import make_configs, with_value
+from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.datasets.tables import (
     Spelling,
@@ -26,15 +28,13 @@ from ensemble_cli.datasets.tables import (
 )
 from ensemble_cli.datasets.tables.splitting import read_times
 from ensemble_cli.errors import InputError
-from ensemble_cli.experiment.config import Config
-from ensemble_cli.experiment.config_file import make_configs, with_value
-from ensemble_cli.experiment.runner import Watcher
-from ensemble_cli.experiment.source import Source
-from ensemble_cli.experiment.workers import Workers
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.doubts import Doubts
 from ensemble_cli.model.model_file import is_model, load_model, save_model
 from ensemble_cli.output import Output
+from ensemble_cli.running.runner import Watcher
+from ensemble_cli.running.source import Source
+from ensemble_cli.running.workers import Workers
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 

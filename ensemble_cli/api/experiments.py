@@ -9,10 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from ensemble_cli.experiment.config_file import load_configs, make_configs
-from ensemble_cli.experiment.runner import Watcher, run_configs
-from ensemble_cli.experiment.store import TABLES, Run
-from ensemble_cli.experiment.workers import Workers
+from ensemble_cli.config.loading import load_configs, make_configs
+from ensemble_cli.running.runner import Watcher, run_configs
+from ensemble_cli.running.workers import Workers
+from ensemble_cli.storage.run import TABLES, Run
 
 
 @dataclass(frozen=True)

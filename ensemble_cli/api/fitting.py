@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ensemble_cli.analysis.outcome import Outcome
+from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
-from ensemble_cli.experiment.config import Config
-from ensemble_cli.experiment.provenance import versions
-from ensemble_cli.experiment.results import Results
-from ensemble_cli.experiment.runner import Watcher, make_plan
-from ensemble_cli.experiment.source import ALL_ROWS, Source
-from ensemble_cli.experiment.unit import Done, Unit
-from ensemble_cli.experiment.workers import Job, Workers
 from ensemble_cli.methods.method import Baseline, Selector
 from ensemble_cli.model.model import Calibration, Model
+from ensemble_cli.running.provenance import versions
+from ensemble_cli.running.runner import Watcher, make_plan
+from ensemble_cli.running.source import ALL_ROWS, Source
+from ensemble_cli.running.tabulating import Results
+from ensemble_cli.running.unit import Done, Unit
+from ensemble_cli.running.workers import Job, Workers
 
 
 def methods_to_fit(method: Any) -> list[Any]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ensemble_cli.config.loading import make_configs
+from ensemble_cli.config.schema import DEFAULT_METHODS, Config
 from ensemble_cli.errors import InputError
-from ensemble_cli.experiment.config import DEFAULT_METHODS, Config
-from ensemble_cli.experiment.config_file import make_configs
-from ensemble_cli.experiment.source import Source, load_source
+from ensemble_cli.running.source import Source, load_source
 
 COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
 FOLDS = 5

@@ -7,13 +7,13 @@ from ensemble_cli.datasets.generated import GENERATED
 from ensemble_cli.datasets.protocols import PROTOCOLS
 from ensemble_cli.datasets.shipped import SHIPPED
 from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.networks.settings import TRAINERS
-from ensemble_cli.report.formats import Table
+from ensemble_cli.report.formats import Listing
 from ensemble_cli.resources import shipped_configs
 from ensemble_cli.settings import Settings
+from ensemble_cli.training.settings import TRAINERS
 
 
-def catalogue() -> list[Table]:
+def catalogue() -> list[Listing]:
     data = [(name, entry.description) for name, entry in GENERATED.items()]
     data += [(name, entry.description) for name, entry in SHIPPED.items()]
     data += [(name, f"Fetched, {entry.description}") for name, entry in FETCHED.items()]
@@ -25,11 +25,11 @@ def catalogue() -> list[Table]:
         _described("Methods", "method", METHODS),
         _described("Trainers", "trainer", TRAINERS),
         _described("Protocols", "kind", PROTOCOLS),
-        Table("Data sets", ("source", "what it is"), data),
-        Table("Shipped configs", ("config", "what it runs"), configs),
+        Listing("Data sets", ("source", "what it is"), data),
+        Listing("Shipped configs", ("config", "what it runs"), configs),
     ]
 
 
-def _described(title: str, key: str, classes: Mapping[str, type[Settings]]) -> Table:
+def _described(title: str, key: str, classes: Mapping[str, type[Settings]]) -> Listing:
     rows = [(name, (each.__doc__ or "").partition("\n")[0]) for name, each in classes.items()]
-    return Table(title, (key, "what it does"), rows)
+    return Listing(title, (key, "what it does"), rows)

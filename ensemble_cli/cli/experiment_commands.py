@@ -24,28 +24,28 @@ def run(
 ) -> None:
     """Run configs and print their tables. Only missing work is done."""
     from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.experiment.config_file import load_configs
-    from ensemble_cli.experiment.runner import run_configs
-    from ensemble_cli.experiment.workers import Workers
+    from ensemble_cli.config.loading import load_configs
     from ensemble_cli.report.tables import show
+    from ensemble_cli.running.runner import run_configs
+    from ensemble_cli.running.workers import Workers
 
     checked = [config for name in configs for config in load_configs(name, settings or ())]
     runs = run_configs(checked, out, Workers(jobs, device.value, scheduler), Terminal(), force)
     sys.stdout.write(show(runs, "text"))
 
 
-def table(folder: o.Folder = Path("results"), format_: o.Formats = o.Format.text) -> None:
+def table(folder: o.Folder = Path("results"), format_: o.Formats = o.FormatName.text) -> None:
     """Print the results in a folder."""
-    from ensemble_cli.experiment.store import find_runs
     from ensemble_cli.report.tables import show
+    from ensemble_cli.storage.run import find_runs
 
     sys.stdout.write(show(find_runs(folder), format_.value, folder))
 
 
 def report(folder: o.Folder = Path("results"), force: o.Replace = False) -> None:
     """Write DIR/report.html: tables, figures, configs and provenance."""
+    from ensemble_cli.papers.verdicts import stored_tables
     from ensemble_cli.report.page import write_report
-    from ensemble_cli.report.verdicts import stored_tables
 
     print(write_report(folder, stored_tables(folder), force))
 
@@ -60,17 +60,17 @@ def reproduce(
     ] = False,
     dataset: Annotated[str | None, Option(metavar="NAME", help="Only this data set.")] = None,
     seed: Annotated[int, Option(metavar="N", help="The seed of this rerun.")] = 0,
-    format_: o.Formats = o.Format.text,
+    format_: o.Formats = o.FormatName.text,
     jobs: o.Jobs = None,
     device: o.Devices = o.Device.auto,
     scheduler: o.Scheduler = None,
     force: o.Force = False,
 ) -> None:
     """Rerun both papers, and judge their numbers and claims."""
-    from ensemble_cli.api.reproduction import reproduce_papers
     from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.experiment.workers import Workers
+    from ensemble_cli.papers.reproduction import reproduce_papers
     from ensemble_cli.report.formats import render
+    from ensemble_cli.running.workers import Workers
 
     terminal, workers = Terminal(), Workers(jobs, device.value, scheduler)
     result = reproduce_papers(paper and paper.value, dataset, seed, out, workers, terminal, force)

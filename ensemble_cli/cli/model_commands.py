@@ -54,9 +54,9 @@ def compare(
     """Cross-validate the ensembles and two plain baselines on a table."""
     from ensemble_cli.api.table_config import COMPARED, file_config, protocol_for
     from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.experiment.runner import run_configs
-    from ensemble_cli.experiment.workers import Workers
     from ensemble_cli.report.tables import show
+    from ensemble_cli.running.runner import run_configs
+    from ensemble_cli.running.workers import Workers
 
     data = _given(
         target=_one(target),
@@ -102,8 +102,8 @@ def fit(
     from ensemble_cli.api.fitting import describe, fit_model, methods_to_fit
     from ensemble_cli.api.table_config import file_config, protocol_for
     from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.experiment.workers import Workers
     from ensemble_cli.model.model_file import is_model, save_model
+    from ensemble_cli.running.workers import Workers
 
     output = Output(out, "a model", is_model, force)
     output.check(file)

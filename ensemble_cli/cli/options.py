@@ -13,7 +13,7 @@ class Device(StrEnum):
     cuda = "cuda"
 
 
-class Format(StrEnum):
+class FormatName(StrEnum):
     text = "text"
     csv = "csv"
     markdown = "markdown"
@@ -33,7 +33,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `ensembl
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or Parquet table.")]
 Target = Annotated[list[str], Option(metavar="COLUMN", help="The column to predict.")]
 Formats = Annotated[
-    Format, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
+    FormatName, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
 ]
 Set = Annotated[
     list[str] | None,

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ensemble_cli.experiment.config import BUILT_IN, Config
-from ensemble_cli.experiment.runner import Watcher
-from ensemble_cli.experiment.source import Source
+from ensemble_cli.config.schema import BUILT_IN, Config
 from ensemble_cli.report.escaping import visible
+from ensemble_cli.running.runner import Watcher
+from ensemble_cli.running.source import Source
 
 LISTED_COLUMNS = 40
 

@@ -1,14 +1,14 @@
 """Bagging (Breiman 1996), which Navone et al. call Simple, and the lone network."""
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 
 
 class Bagging(Selector):
     """Average every member, each at its own validation minimum."""
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         return pool.best.grow(range(len(pool)))
 
 
@@ -17,5 +17,5 @@ class Single(Selector):
 
     lone_members = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         return pool.best.choose(range(len(pool)))

@@ -5,8 +5,8 @@ import numpy as np
 from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.methods.method import Baseline, Predictor
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.model.network import Network, Shape
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.model.members.network import Network, Shape
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.seeds import Seed
 
 
@@ -15,13 +15,13 @@ class Linear(Baseline):
 
     saves = True
 
-    def fit(self, rows: Rows, seed: Seed) -> Choice:
+    def fit(self, rows: Rows, seed: Seed) -> Selection:
         from sklearn.linear_model import Ridge
 
         # A trace of ridge, because a category's indicators are collinear.
         model = Ridge(alpha=1e-4).fit(rows.inputs.astype(float), rows.target.astype(float))
         weights = np.append(model.coef_, model.intercept_).astype(np.float32)
-        return Choice(Ensemble.of([Network(Shape(len(model.coef_), (), "relu"), weights)]))
+        return Selection(Ensemble.of([Network(Shape(len(model.coef_), (), "relu"), weights)]))
 
 
 class GradientBoosting(Baseline):

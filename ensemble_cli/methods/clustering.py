@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from ensemble_cli.methods.kmeans import cluster_for_every_k
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.kmeans import cluster_for_every_k
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.settings import Count
 
 
@@ -21,7 +21,7 @@ class Clustering(Selector):
 
     needs_held_out_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         best = pool.best
         # Residuals lie as far apart as predictions do, and lose less to rounding.
         points = np.array([pool.residuals(m, c) for m, c in enumerate(best.checkpoints)], float)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.settings import Count
 
 
@@ -17,12 +17,12 @@ class TopK(Control):
 
     needs_held_out_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         return pool.best.grow(np.argsort(pool.best.errors, kind="stable")[: int(self.size)])
 
 
 class RandomK(Control):
     """Members drawn at random, as many as another method kept."""
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         return pool.best.grow(pool.seed.rng("random-k").permutation(len(pool))[: int(self.size)])

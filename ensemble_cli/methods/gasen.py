@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.settings import Count, Share
 
 
@@ -20,7 +20,7 @@ class Gasen(Selector):
 
     needs_shared_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         weights = self.evolve(pool.best.products, pool.seed.rng("gasen"))
         threshold = min(self.threshold or 1 / len(pool), weights.max())
         return pool.best.weigh((weights >= threshold).astype(float))

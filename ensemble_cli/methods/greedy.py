@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.settings import Count
 
 
@@ -18,7 +18,7 @@ class Greedy(Selector):
 
     needs_shared_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         products = pool.best.products
         counts, history = np.zeros(len(pool)), []
         for size in range(1, self.rounds + 1):

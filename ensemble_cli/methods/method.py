@@ -8,20 +8,20 @@ import numpy as np
 from pydantic import Field
 
 from ensemble_cli.datasets.rows import Rows
-from ensemble_cli.model.network import Network
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
-from ensemble_cli.networks.task import Asks, Recipe, Task
-from ensemble_cli.networks.training import train
+from ensemble_cli.model.members.network import Network
+from ensemble_cli.pool.fold import Asks, PoolSpec, TrainingFold
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 from ensemble_cli.seeds import Seed
 from ensemble_cli.settings import Settings
+from ensemble_cli.training.batching import train
 
 
 class Method(Settings):
     method: str = ""
     label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
 
-    follows_recipe: ClassVar[bool] = True  # if not, the config's networks and scaling are unused
+    follows_pool_spec: ClassVar[bool] = True  # if not, the config's networks and scaling are unused
 
     @property
     def name(self) -> str:
@@ -35,7 +35,7 @@ class Method(Settings):
     def load(self) -> None:
         """Import the libraries that the method needs, so that their threads can be limited."""
 
-    def check(self, recipe: Recipe) -> None:
+    def check(self, pool_spec: PoolSpec) -> None:
         """Raise ValueError, with the mend, if the method cannot work with this recipe."""
 
 
@@ -46,30 +46,30 @@ class Selector(Method):
     needs_shared_rows: ClassVar[bool] = False  # all members validated on the same rows
     lone_members: ClassVar[bool] = False  # score the members one by one, not their combination
 
-    def check(self, recipe: Recipe) -> None:
-        if self.needs_shared_rows and recipe.validation in ("none", "out-of-bag"):
+    def check(self, pool_spec: PoolSpec) -> None:
+        if self.needs_shared_rows and pool_spec.validation in ("none", "out-of-bag"):
             raise ValueError(
                 f"{self.method} needs rows that no member trained on. "
                 "Set validation to cross-fit, or to a share such as 0.2"
             )
-        if self.needs_held_out_rows and recipe.validation == "none":
+        if self.needs_held_out_rows and pool_spec.validation == "none":
             raise ValueError(
                 f"{self.method} needs held-out rows. "
                 "Set validation to a share such as 0.2, out-of-bag or cross-fit"
             )
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         raise NotImplementedError
 
 
 class Builder(Method):
     """Asks for training as it goes."""
 
-    def networks_at_once(self, recipe: Recipe) -> int:
+    def networks_at_once(self, pool_spec: PoolSpec) -> int:
         """How many networks one fold asks for at a time, so that folds can be grouped."""
-        return recipe.members
+        return pool_spec.members
 
-    def build(self, task: Task) -> Asks[Choice]:
+    def build(self, fold: TrainingFold) -> Asks[Selection]:
         raise NotImplementedError
 
 
@@ -80,19 +80,21 @@ class Predictor(Protocol):
 class Baseline(Method):
     """Wraps a scikit-learn model."""
 
-    follows_recipe = False
-    saves: ClassVar[bool] = False  # whether `fit` returns a Choice, which a model file can hold
+    follows_pool_spec = False
+    saves: ClassVar[bool] = False  # whether `fit` returns a Selection, which a model file can hold
 
     def load(self) -> None:
         import_module("sklearn")
 
-    def fit(self, rows: Rows, seed: Seed) -> Choice | Predictor:
+    def fit(self, rows: Rows, seed: Seed) -> Selection | Predictor:
         raise NotImplementedError
 
 
-def build_together(builder: Builder, tasks: Sequence[Task], device: str = "cpu") -> list[Choice]:
+def build_together(
+    builder: Builder, folds: Sequence[TrainingFold], device: str = "cpu"
+) -> list[Selection]:
     """Advance a builder on several folds in lockstep, so that their networks train together."""
-    builds = [builder.build(task) for task in tasks]
+    builds = [builder.build(fold) for fold in folds]
     asked = {index: next(build) for index, build in enumerate(builds)}
     choices = {}
     while asked:
@@ -104,4 +106,4 @@ def build_together(builder: Builder, tasks: Sequence[Task], device: str = "cpu")
             except StopIteration as end:
                 choices[index] = end.value
                 del asked[index]
-    return [choices[index] for index in range(len(tasks))]
+    return [choices[index] for index in range(len(folds))]

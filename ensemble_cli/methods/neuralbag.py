@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool, lowest
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool, lowest
+from ensemble_cli.pool.stopped import Selection
 
 
 class NeuralBag(Selector):
@@ -12,7 +12,7 @@ class NeuralBag(Selector):
 
     needs_held_out_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         held_out = pool.best.held_out  # (member, row), among the rows that validate any member
         rows = [slice(None) if own.all() else np.flatnonzero(own) for own in held_out]
         aggregate = np.zeros((pool.checkpoints, held_out.shape[1]), np.float32)

@@ -1,6 +1,6 @@
 """Every method, by its name in a config."""
 
-from ensemble_cli.methods.auto import Auto
+from ensemble_cli.methods.auto.recipe import Auto
 from ensemble_cli.methods.bagging import Bagging, Single
 from ensemble_cli.methods.baselines import GradientBoosting, Linear
 from ensemble_cli.methods.boosting import Boosting

@@ -7,8 +7,8 @@ import numpy as np
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.networks.pool import Pool, lowest
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool, lowest
+from ensemble_cli.pool.stopped import Selection
 
 
 class Sequential(Selector):
@@ -18,10 +18,10 @@ class Sequential(Selector):
 
     needs_held_out_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         members, recorded = [pool.best.networks[0]], pool.best.errors[0]
         total = pool.residuals(0, pool.best.checkpoints[0])  # summed over members, on all rows
-        steps, stopped = [Choice(Ensemble.of(members), float(np.mean(total**2)))], ""
+        steps, stopped = [Selection(Ensemble.of(members), float(np.mean(total**2)))], ""
         for candidate in range(1, len(pool)):
             rows, size = pool.members[candidate].held_out, len(members) + 1
             checkpoint, error = lowest(total[rows] + pool.held_out_residuals(candidate))
@@ -39,8 +39,8 @@ class Sequential(Selector):
         return replace(steps[-1], steps=tuple(steps), stopped=stopped, diverged=pool.diverged)
 
 
-def _step(ensemble: Ensemble, error: float, newest: np.ndarray, others: np.ndarray) -> Choice:
+def _step(ensemble: Ensemble, error: float, newest: np.ndarray, others: np.ndarray) -> Selection:
     a, b = newest - newest.mean(), others - others.mean()
     correlation = float(a @ b) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or np.nan)
     opposite = float(np.mean(newest * others < 0))
-    return Choice(ensemble, error, correlation=correlation, opposite=opposite)
+    return Selection(ensemble, error, correlation=correlation, opposite=opposite)

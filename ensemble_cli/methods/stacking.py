@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.networks.pool import Pool
-from ensemble_cli.networks.snapshot import Choice
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.stopped import Selection
 
 
 class Stacking(Selector):
@@ -12,7 +12,7 @@ class Stacking(Selector):
 
     needs_shared_rows = True
 
-    def select(self, pool: Pool) -> Choice:
+    def select(self, pool: Pool) -> Selection:
         return pool.best.weigh(simplex_weights(pool.best.products))
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ensemble_cli.model.network import Network
+from ensemble_cli.model.members.network import Network
 
 Combiner = Literal["mean", "median"]
 

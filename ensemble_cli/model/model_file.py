@@ -11,8 +11,8 @@ from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.model import format_1
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.members.network import Network, Ramps, Shape
 from ensemble_cli.model.model import Calibration, Model
-from ensemble_cli.model.network import Network, Ramps, Shape
 from ensemble_cli.model.preprocessing import Preprocessing
 
 FORMAT = 2

@@ -14,8 +14,8 @@ from onnx import TensorProto, helper, numpy_helper
 from ensemble_cli import __version__
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.members.network import Network
 from ensemble_cli.model.model import Model
-from ensemble_cli.model.network import Network
 from ensemble_cli.model.preprocessing import LARGEST, Form, Preprocessing
 
 OPSET, IR_VERSION = 17, 8

@@ -19,10 +19,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from ensemble_cli import files
-from ensemble_cli.experiment.store import Run
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.report.escaping import visible
 from ensemble_cli.report.tables import term_labels
+from ensemble_cli.storage.run import Run
 
 # Okabe and Ito's colours, then Paul Tol's. No fifteen colours are distinct to every eye, so each
 # method has a marker too.

@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Literal
 
-from ensemble_cli.experiment.store import to_csv
 from ensemble_cli.report import escaping
 from ensemble_cli.report.escaping import visible
+from ensemble_cli.storage.run import to_csv
 
 Format = Literal["text", "csv", "markdown", "latex"]
 BEST, TIED = "*", "†"
@@ -35,7 +35,7 @@ def mark_of(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class Listing:
     """No string is markup. The first `keys` columns name a row, and a split table repeats them.
 
     An indented note is never wrapped, so that a command can be copied from it.
@@ -59,7 +59,7 @@ class Table:
         ]
 
 
-def render(tables: Sequence[Table], format: Format) -> str:
+def render(tables: Sequence[Listing], format: Format) -> str:
     """The result ends with a newline. Several tables share one CSV, with a `table` column."""
     if format == "csv":
         return _csv(tables)
@@ -93,7 +93,7 @@ def _wrap(text: str, width: int) -> list[str]:
     return [line.rstrip() for line in lines]
 
 
-def _parts(table: Table, limit: int) -> Iterator[dict[int, int]]:
+def _parts(table: Listing, limit: int) -> Iterator[dict[int, int]]:
     """The columns of each part with their widths. Text wraps before a table is split."""
     full, least, numeric = [], [], table.numeric()
     for index, header in enumerate(table.headers):
@@ -119,7 +119,7 @@ def _parts(table: Table, limit: int) -> Iterator[dict[int, int]]:
         yield part
 
 
-def _text(table: Table) -> str:
+def _text(table: Listing) -> str:
     numeric, blocks = table.numeric(), []
     marked = [any(map(mark_of, table.column(index))) for index in range(len(numeric))]
 
@@ -149,7 +149,7 @@ def _text(table: Table) -> str:
     return "\n".join([*title, "\n\n".join(blocks), *notes])
 
 
-def _csv(tables: Sequence[Table]) -> str:
+def _csv(tables: Sequence[Listing]) -> str:
     def value(cell: str) -> str | Decimal:  # so that a minus sign is not taken for a formula
         return Decimal(cell) if re.fullmatch(r"-\d+(\.\d+)?(e[-+]\d+)?", cell) else cell
 
@@ -163,7 +163,7 @@ def _csv(tables: Sequence[Table]) -> str:
     return to_csv(rows, list(columns))
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: Listing) -> str:
     def cell(text: str) -> str:
         plain, mark = escaping.markdown(text), mark_of(text)
         return f"**{plain}** \\*" if mark == BEST else f"{plain} {mark}".rstrip()
@@ -175,7 +175,7 @@ def _markdown(table: Table) -> str:
     return "\n\n".join([*title, grid, *map(escaping.markdown_paragraph, table.notes)])
 
 
-def _latex(table: Table) -> Iterator[str]:
+def _latex(table: Listing) -> Iterator[str]:
     """Floats that need no package, and fit the page of the `article` class."""
     numeric, caption = table.numeric(), escaping.latex(table.title)
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from ensemble_cli.experiment.store import CONFIG, FIGURES, Run, find_runs
 from ensemble_cli.output import Output
 from ensemble_cli.report import tables
 from ensemble_cli.report.escaping import visible
 from ensemble_cli.report.figures import write_figures
-from ensemble_cli.report.formats import BEST, Table, mark_of
+from ensemble_cli.report.formats import BEST, Listing, mark_of
+from ensemble_cli.storage.run import CONFIG, FIGURES, Run, find_runs
 
 SIGNATURE = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\""
 CAPTIONS = {
@@ -25,7 +25,7 @@ CAPTIONS = {
 }
 
 
-def write_report(root: Path, extra: Sequence[Table] = (), force: bool = False) -> Path:
+def write_report(root: Path, extra: Sequence[Listing] = (), force: bool = False) -> Path:
     """Write report.html in `root`, and each run's figures in its own folder."""
     output = Output(root / "report.html", "a report", _is_report, force)
     found, groups = find_runs(root), []

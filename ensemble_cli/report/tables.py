@@ -8,17 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import floor, isfinite, isnan, log10, nan
 from pathlib import Path
-from typing import Any
 
-from ensemble_cli.experiment.store import CONFIG, Run, to_csv
-from ensemble_cli.report.formats import BEST, TIED, Format, Marked, Table, render
+from ensemble_cli.report.formats import BEST, TIED, Format, Listing, Marked, render
+from ensemble_cli.storage.run import CONFIG, Record, Run, to_csv
 
 LEVEL = 0.05
 LEGEND = f"{BEST} lowest MSE; {TIED} not shown to differ from it (paired test, Holm p ≥ {LEVEL})"
 SUMMARY = ("dataset", "method", "mse", "mse_sd", "rmse", "members", "rmse_sd", "r2", "diverged")
 TERMS = ("error", "noise", "bias2", "variance", "member_error", "diversity")
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +23,8 @@ class Scores:
     """What a finished run's small tables hold. An empty cell is NaN."""
 
     run: Run
-    methods: dict[str, Row]  # summary.csv and bias_variance.csv
-    pairs: list[Row]  # comparisons.csv
+    methods: dict[str, Record]  # summary.csv and bias_variance.csv
+    pairs: list[Record]  # comparisons.csv
     marks: dict[str, str]
 
     @classmethod
@@ -77,7 +74,7 @@ def by_folder(runs: Sequence[Run], root: Path | None) -> dict[str, list[Run]]:
     return groups
 
 
-def run_tables(scores: Scores, prefix: str = "") -> list[Table]:
+def run_tables(scores: Scores, prefix: str = "") -> list[Listing]:
     name = prefix + scores.run.name
     return [_errors(scores, name), *_decomposition(scores, name)]
 
@@ -88,7 +85,7 @@ def term_labels(run: Run) -> tuple[str, str]:
     return ("bias²", "variance") if generated else ("bias² + noise", "variance between repeats")
 
 
-def _errors(scores: Scores, name: str) -> Table:
+def _errors(scores: Scores, name: str) -> Listing:
     protocol = scores.run.record["protocol"]
     folds, repeats = protocol.get("folds", 1), protocol["repeats"]
     means, spreads = scores.cells("mse"), scores.cells("mse_sd")
@@ -114,7 +111,7 @@ def _errors(scores: Scores, name: str) -> Table:
     return _by_method(f"{name}: test error over {count}", scores, columns, notes)
 
 
-def _decomposition(scores: Scores, name: str) -> list[Table]:
+def _decomposition(scores: Scores, name: str) -> list[Listing]:
     bias, variance = term_labels(scores.run)
     labels = ("error", "noise", bias, variance, "member error", "diversity")
     columns = {label: scores.cells(t, "error") for label, t in zip(labels, TERMS, strict=True)}
@@ -131,13 +128,13 @@ def _decomposition(scores: Scores, name: str) -> list[Table]:
 
 def _by_method(
     title: str, scores: Scores, columns: Mapping[str, Sequence[str]], notes: list[str]
-) -> Table:
+) -> Listing:
     filled = {header: cells for header, cells in columns.items() if any(cells)}
     rows = list(zip(scores.methods, *filled.values(), strict=True))
-    return Table(title, ("method", *filled), rows, notes)
+    return Listing(title, ("method", *filled), rows, notes)
 
 
-def comparisons(scores: Scores) -> list[Table]:
+def comparisons(scores: Scores) -> list[Listing]:
     scale = _smallest(scores.column("mse"))
     rows = [
         (
@@ -155,10 +152,10 @@ def comparisons(scores: Scores) -> list[Table]:
         "A small p shows that they differ, and a small p equal that they are within 5% of each "
         "other. Both have Holm's correction over all pairs; the intervals have none.",
     )
-    return [Table(f"{scores.run.name}: paired tests", headers, rows, notes, 2)] if rows else []
+    return [Listing(f"{scores.run.name}: paired tests", headers, rows, notes, 2)] if rows else []
 
 
-def across(group: Sequence[Scores], prefix: str = "") -> list[Table]:
+def across(group: Sequence[Scores], prefix: str = "") -> list[Listing]:
     """Runs side by side, and the ranks of the methods that all of them have."""
     if len(group) < 2:
         return []
@@ -176,11 +173,11 @@ def across(group: Sequence[Scores], prefix: str = "") -> list[Table]:
     grid: list[Sequence[str]] = [("run", *methods), *rows]
     if len(group) < len(methods) and all(len(scores.run.name) <= 20 for scores in group):
         grid = list(zip(("method", *methods), *rows, strict=True))
-    table = Table(f"Test MSE of {len(group)} runs{where}", grid[0], grid[1:], notes)
+    table = Listing(f"Test MSE of {len(group)} runs{where}", grid[0], grid[1:], notes)
     return [table, *_ranks(group, methods, f"Ranks over {len(group)} runs{where}")]
 
 
-def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[Table]:
+def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[Listing]:
     shared = [name for name in methods if all(name in scores.methods for scores in group)]
     if len(shared) < 2:
         return []
@@ -202,10 +199,10 @@ def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[
     if len(shared) < len(methods):
         notes.append("Only the methods that every run has are ranked.")
     headers = ("method", "mean rank", "lowest MSE", "not shown to differ")
-    return [Table(title, headers, rows, notes)]
+    return [Listing(title, headers, rows, notes)]
 
 
-def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
+def unfinished(group: Sequence[Run], prefix: str = "") -> list[Listing]:
     runs = [run for run in group if not run.finished]
     if not runs:
         return []
@@ -215,7 +212,7 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Table]:
         f"  ensemble run {config} --out {out}",
     )
     rows = [(prefix + run.name, "unfinished") for run in runs]
-    return [Table("Runs without results", ("run", "status"), rows, notes)]
+    return [Listing("Runs without results", ("run", "status"), rows, notes)]
 
 
 def _csv(runs: Sequence[Run], root: Path | None) -> str:
@@ -234,7 +231,7 @@ def _csv(runs: Sequence[Run], root: Path | None) -> str:
     return to_csv(rows, columns)
 
 
-def _read(run: Run, table: str) -> list[Row]:
+def _read(run: Run, table: str) -> list[Record]:
     """Like `run.table`, without the time that pandas takes to load."""
     labels = list(run.record["methods"])
     stored = dict(zip(next(csv.reader(io.StringIO(to_csv([], labels)))), labels, strict=True))

@@ -6,9 +6,9 @@ import pytest
 import torch
 import yaml
 
-from ensemble_cli.experiment.config import BUILT_IN
+from ensemble_cli.config.schema import BUILT_IN
 from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.networks.settings import TRAINERS
+from ensemble_cli.training.settings import TRAINERS
 from tests.making import ROOT, SIX, SMALL, ensemble
 
 

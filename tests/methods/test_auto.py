@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 
 from ensemble_cli import InputError
 from ensemble_cli.datasets.rows import Groups
-from ensemble_cli.methods import auto
-from ensemble_cli.model.network import Network, Shape
-from tests.making import make_rows, make_task
+from ensemble_cli.methods.auto import recipe as auto
+from ensemble_cli.model.members.network import Network, Shape
+from tests.making import make_fold, make_rows
 
 
 def parts_of(groups):
@@ -67,7 +67,7 @@ def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
 
 def built(diverges):
     """Run the recipe with constants for networks. `diverges(round, n)` fails a request."""
-    build, paths = auto.Auto().build(make_task()), None
+    build, paths = auto.Auto().build(make_fold()), None
     for round_ in range(4):
         try:
             requests = build.send(paths)

@@ -6,14 +6,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import AdaBoostRegressor
 
 from ensemble_cli.datasets.rows import Groups, Rows
-from ensemble_cli.methods.auto import Auto
+from ensemble_cli.methods.auto.recipe import Auto
 from ensemble_cli.methods.baselines import GradientBoosting, Linear
 from ensemble_cli.methods.boosting import Boosting
 from ensemble_cli.methods.method import build_together
 from ensemble_cli.methods.negative_correlation import NegativeCorrelation
-from ensemble_cli.networks.settings import Adam, LevenbergMarquardt
 from ensemble_cli.seeds import Seed
-from tests.making import make_rows, make_task
+from ensemble_cli.training.settings import Adam, LevenbergMarquardt
+from tests.making import make_fold, make_rows
 
 
 class Replayed(RegressorMixin, BaseEstimator):
@@ -42,13 +42,13 @@ def chances(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_boosting_weighs_and_combines_members_as_scikit_learn_does(seed):
-    task = make_task(make_rows(150, seed=seed), members=8, seed=seed)
-    (choice,) = build_together(Boosting(), [task])
-    members, usable = iter(choice.ensemble.members), ~task.set_aside
+    fold = make_fold(make_rows(150, seed=seed), members=8, seed=seed)
+    (choice,) = build_together(Boosting(), [fold])
+    members, usable = iter(choice.ensemble.members), ~fold.set_aside
     oracle = AdaBoostRegressor(
         Replayed(lambda: next(members)), n_estimators=len(choice.ensemble.members)
     )
-    oracle.fit(task.rows.inputs[usable], task.rows.target[usable])
+    oracle.fit(fold.rows.inputs[usable], fold.rows.target[usable])
     assert len(oracle.estimators_) > 3
     np.testing.assert_allclose(
         choice.ensemble.weights,
@@ -70,7 +70,7 @@ def test_when_round_one_fails_one_network_remains_and_the_reason_is_given():
     rows = Rows(
         np.zeros((100, 1), np.float32), np.float32(np.arange(100) % 2), Groups(np.arange(100))
     )
-    (choice,) = build_together(Boosting(), [make_task(rows, members=10)])
+    (choice,) = build_together(Boosting(), [make_fold(rows, members=10)])
     assert (
         len(choice.ensemble.members) == 1 and choice.stopped == "mean loss reached 0.5 in round 1"
     )
@@ -80,28 +80,28 @@ def test_when_round_one_fails_one_network_remains_and_the_reason_is_given():
 @pytest.mark.parametrize("outlier", [0, 1e6])
 def test_weights_stay_finite_over_200_rounds(outlier, chances):
     rows = make_rows(80, noise=0)
-    rows.target[np.flatnonzero(~make_task(rows).set_aside)[0]] += outlier
-    (choice,) = build_together(Boosting(), [make_task(rows, members=200, hidden=[8])])
+    rows.target[np.flatnonzero(~make_fold(rows).set_aside)[0]] += outlier
+    (choice,) = build_together(Boosting(), [make_fold(rows, members=200, hidden=[8])])
     assert np.isfinite(chances).all() and np.isfinite(choice.ensemble.predict(rows.inputs)).all()
     assert choice.stopped or len(choice.ensemble.members) == 200
 
 
 def test_a_held_out_row_never_affects_the_weights(chances):
     rows, one_stop = make_rows(), LevenbergMarquardt(epochs=6, checkpoints=1)
-    aside = make_task(rows).set_aside
+    aside = make_fold(rows).set_aside
     for target in (rows.target, np.where(aside, np.float32(1e6), rows.target)):
-        build_together(Boosting(), [make_task(replace(rows, target=target), one_stop, 4)])
+        build_together(Boosting(), [make_fold(replace(rows, target=target), one_stop, 4)])
     np.testing.assert_array_equal(chances[:4], chances[4:])
     assert not np.array(chances)[:, aside].any()
 
 
 def test_the_penalty_makes_members_disagree():
-    task = make_task(make_rows(200), Adam(epochs=40), 4, hidden=[8])
+    fold = make_fold(make_rows(200), Adam(epochs=40), 4, hidden=[8])
     spread = []
     for penalty in (0, 0.9):
-        (choice,) = build_together(NegativeCorrelation(penalty=penalty), [task])
+        (choice,) = build_together(NegativeCorrelation(penalty=penalty), [fold])
         spread.append(
-            np.var([m.predict(task.rows.inputs) for m in choice.ensemble.members], axis=0).mean()
+            np.var([m.predict(fold.rows.inputs) for m in choice.ensemble.members], axis=0).mean()
         )
     assert spread[1] > 3 * spread[0]
 
@@ -120,7 +120,7 @@ def test_auto_keeps_up_with_the_better_baseline(truth, slack):
     x = np.float32(rng.normal(size=(3300, 3)))
     y = np.float32(truth(x) + 0.15 * rng.normal(size=3300))
     rows = Rows(x[:300], y[:300], Groups(np.arange(300)))
-    (choice,) = build_together(Auto(), [make_task(rows)])
+    (choice,) = build_together(Auto(), [make_fold(rows)])
     models = (
         choice.ensemble,
         Linear().fit(rows, Seed((0,))).ensemble,

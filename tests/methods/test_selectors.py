@@ -12,10 +12,10 @@ from ensemble_cli.methods.clustering import Clustering
 from ensemble_cli.methods.controls import RandomK, TopK
 from ensemble_cli.methods.gasen import Gasen
 from ensemble_cli.methods.greedy import Greedy
-from ensemble_cli.methods.kmeans import cluster_for_every_k
 from ensemble_cli.methods.neuralbag import NeuralBag
 from ensemble_cli.methods.sequential import Sequential
 from ensemble_cli.methods.stacking import Stacking, simplex_weights
+from ensemble_cli.pool.kmeans import cluster_for_every_k
 from tests.making import pool_of, residuals_of
 
 

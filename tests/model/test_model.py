@@ -5,9 +5,9 @@ import onnxruntime
 import pytest
 
 from ensemble_cli import EnsembleRegressor, InputError, archive
+from ensemble_cli.model.members.network import ACTIVATIONS
 from ensemble_cli.model.model import Calibration
 from ensemble_cli.model.model_file import load_model, save_model
-from ensemble_cli.model.network import ACTIVATIONS
 from ensemble_cli.model.onnx_graph import to_onnx
 from tests.making import ROOT, frame_inputs, houses
 

@@ -3,15 +3,15 @@
 from itertools import combinations
 from math import nan, sqrt
 
-from ensemble_cli.experiment.run_folder import RunFolder
-from ensemble_cli.experiment.store import PREDICTIONS, Run, folder_name, to_csv
+from ensemble_cli.storage.run import PREDICTIONS, Run, folder_name, to_csv
+from ensemble_cli.storage.run_writer import RunWriter
 
 AWKWARD = ("<b>a_b & 50%</b>", "$x^2$", "[red]a|b", "=1+1", "a\\b\\|c\\", "_hidden", "*#~{--}`")
 
 
 def store_run(root, name, mse, *, p=0.5, kinds=None, generated=True, folds=5, repeats=2, **more):
     """`mse` maps labels to errors. `more` may hold `summary`, `terms`, `curves` and `arrays`."""
-    folder = RunFolder(root / folder_name(name))
+    folder = RunWriter(root / folder_name(name))
     record = {
         "name": name, "key": "k", "started": "2025-01-01T00:00:00+00:00", "device": "cpu",
         "data": {"hash": "d4ta", "rows": 50, "inputs": 2, "target": more.get("target", "y"),

@@ -1,10 +1,10 @@
 from html.parser import HTMLParser
 
-from ensemble_cli.experiment.config_file import make_configs
-from ensemble_cli.experiment.runner import Watcher, run_configs
-from ensemble_cli.experiment.workers import Workers
-from ensemble_cli.report.formats import Table
+from ensemble_cli.config.loading import make_configs
+from ensemble_cli.report.formats import Listing
 from ensemble_cli.report.page import write_report
+from ensemble_cli.running.runner import Watcher, run_configs
+from ensemble_cli.running.workers import Workers
 from tests.report.stored_runs import AWKWARD, store_run
 
 
@@ -48,7 +48,7 @@ def test_no_text_becomes_markup(tmp_path):
     script = "</title></pre><script>alert(1)</script>"
     errors = dict.fromkeys(AWKWARD, 1.0)
     store_run(tmp_path / "<i>", AWKWARD[0], errors, repeats=1, target=script, notes=[script])
-    page = Page(write_report(tmp_path, [Table('"><b>', [script], [[script]], [script])]))
+    page = Page(write_report(tmp_path, [Listing('"><b>', [script], [[script]], [script])]))
     assert not {"b", "i", "script"} & {tag for tag, _ in page.tags}
     assert {*AWKWARD, "<i>", '"><b>'} <= set(page.texts)
     assert page.texts.count(script) == 5
@@ -56,5 +56,5 @@ def test_no_text_becomes_markup(tmp_path):
 
 def test_extra_tables_come_first_and_unfinished_runs_are_listed(tmp_path):
     store_run(tmp_path, "half", {})
-    page = Page(write_report(tmp_path, [Table("Verdicts", ["verdict"], [["agrees"]])]))
+    page = Page(write_report(tmp_path, [Listing("Verdicts", ["verdict"], [["agrees"]])]))
     assert page.texts.index("agrees") < page.texts.index("unfinished")

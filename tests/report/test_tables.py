@@ -9,9 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ensemble_cli.errors import InputError
-from ensemble_cli.experiment.store import find_runs
-from ensemble_cli.report.formats import Table, render
+from ensemble_cli.report.formats import Listing, render
 from ensemble_cli.report.tables import show
+from ensemble_cli.storage.run import find_runs
 from tests.report.stored_runs import AWKWARD, store_run
 
 FIFTEEN = [f"negative-correlation-{number}" for number in range(15)]
@@ -124,12 +124,14 @@ def test_names_stay_literal_in_text_and_markdown(tmp_path):
 
 
 def test_control_characters_are_spelt_out():
-    text = render([Table("\x1b[31m", ["name"], [["a\nb"]])], "text")
+    text = render([Listing("\x1b[31m", ["name"], [["a\nb"]])], "text")
     assert text == "\\x1b[31m\n\nname\n----\na\\nb\n"
 
 
 def test_text_is_aligned_left_and_wraps_while_numbers_are_aligned_right():
-    table = Table("", ["name", "mse", "why"], [["a", "-1.5", "word " * 20], ["日本", "10.25", "b"]])
+    table = Listing(
+        "", ["name", "mse", "why"], [["a", "-1.5", "word " * 20], ["日本", "10.25", "b"]]
+    )
     lines = render([table], "text").splitlines()
     assert lines[2:] == [
         "a      -1.5  " + " ".join(["word"] * 13),
@@ -139,12 +141,12 @@ def test_text_is_aligned_left_and_wraps_while_numbers_are_aligned_right():
 
 
 def test_tables_share_one_csv_in_which_negative_numbers_stay_numbers():
-    tables = [Table("t", ["a", "b"], [["-x", "-1.50"]]), Table("u", ["a", "c"], [["y", "2"]])]
+    tables = [Listing("t", ["a", "b"], [["-x", "-1.50"]]), Listing("u", ["a", "c"], [["y", "2"]])]
     assert render(tables, "csv") == "table,a,b,c\nt,'-x,-1.50,\nu,y,,2\n"
 
 
 def test_latex_sets_powers_of_ten_and_minus_signs():
-    text = render([Table("t", ["run", "mse"], [["1e5", "-1.5e-07"]])], "latex")
+    text = render([Listing("t", ["run", "mse"], [["1e5", "-1.5e-07"]])], "latex")
     assert r"1e5 & $-$1.5$\times10^{-7}$ \\" in text
 
 
@@ -169,7 +171,7 @@ def test_showing_tables_loads_no_heavy_library(tmp_path):
     store_run(tmp_path, "a", {"x": 1.0})
     script = """
 import sys, pathlib
-from ensemble_cli.experiment.store import find_runs
+from ensemble_cli.storage.run import find_runs
 from ensemble_cli.report.tables import show
 show(find_runs(pathlib.Path()), "text")
 print(*{"numpy", "pandas", "scipy", "matplotlib", "pydantic", "jinja2"} & sys.modules.keys())

@@ -16,13 +16,13 @@ from ensemble_cli.datasets.tables.table import (
     Held,
     Spelling,
     Table,
-    fold,
+    caseless,
     name_key,
     tidy,
 )
 from ensemble_cli.errors import InputError
 
-Row = tuple[int, list[str]]  # a line number and its cells
+Line = tuple[int, list[str]]  # a line number and its cells
 HEAD_ROWS = 100
 TAIL_ROWS = 100
 BATCH_CELLS = 20_000
@@ -34,7 +34,7 @@ FOOTNOTE = re.compile(r"(sources?|notes?) ?:.*|(generated|exported) .*|[#*] .*|`
 
 
 @dataclass(frozen=True)
-class Request:
+class Wanted:
     """What the caller knows of a table before it is read."""
 
     names: tuple[str, ...]  # those that the header should hold
@@ -45,7 +45,7 @@ class Request:
     @cached_property
     def labels(self) -> frozenset[str]:
         """The model's categories, folded. None of them marks a footer."""
-        return frozenset(fold(label) for column in self.columns for label in column.categories)
+        return frozenset(caseless(label) for column in self.columns for label in column.categories)
 
 
 class NumberCell(str):
@@ -60,7 +60,7 @@ class FormulaCell(str):
     held = Held.FORMULA
 
 
-def filled(rows: Iterable[Row], empty: list[int] | None = None) -> Iterator[Row]:
+def filled(rows: Iterable[Line], empty: list[int] | None = None) -> Iterator[Line]:
     """The rows that are not blank. The lines of the others are added to `empty`."""
     for row in rows:
         if row[1] and (row[1][0].strip() or "".join(row[1]).strip()):
@@ -69,21 +69,21 @@ def filled(rows: Iterable[Row], empty: list[int] | None = None) -> Iterator[Row]
             empty.append(row[0])
 
 
-def find_header(head: Sequence[Row], request: Request) -> tuple[int, int]:
+def find_header(head: Sequence[Line], wanted: Wanted) -> tuple[int, int]:
     """The header's index in `head`, and how many of the requested names it holds.
 
     Titles and export details can mention a name too, but they leave most of their row empty.
     """
     sizes = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
-    wanted = set(map(name_key, request.names))
-    hits = [len(wanted.intersection(map(name_key, _names(cells)))) for _, cells in head]
+    keys = set(map(name_key, wanted.names))
+    hits = [len(keys.intersection(map(name_key, _names(cells)))) for _, cells in head]
     widest = max(sizes)
     best = max(range(len(head)), key=lambda i: (hits[i], 3 * sizes[i] > 2 * widest))
     return best, hits[best]
 
 
 def tables_from_rows(
-    rows: Iterable[Row], source: str, separator: str | None, request: Request
+    rows: Iterable[Line], source: str, separator: str | None, wanted: Wanted
 ) -> Iterator[Table]:
     """The table in `rows`, in at least one chunk."""
     empty: list[int] = []
@@ -91,28 +91,28 @@ def tables_from_rows(
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise InputError(f"{source} is empty. It needs a row of column names, then rows of data.")
-    start, hits = find_header(head, request)
+    start, hits = find_header(head, wanted)
     line, names = head[start][0], _names(head[start][1])
     while separator and len(names) > 1 and not names[-1]:
         names.pop()
     notes = [f"Skipped what stands above the header on line {line}."] if start else []
     empty[:] = [each for each in empty if each > line]
     blank = Table(
-        source, tuple(names), (), np.array([line]), request.spelling, separator, empty=empty
+        source, tuple(names), (), np.array([line]), wanted.spelling, separator, empty=empty
     )
     if not hits and 2 * sum(bool(re.fullmatch(r"[-+.,\de]+", name)) for name in names) > len(names):
         raise InputError(
             f"{blank.place(0)} holds numbers where the header should be. Add a first row that "
-            f"names the columns, '{request.names[0]}' among them."
+            f"names the columns, '{wanted.names[0]}' among them."
         )
     if not hits:
-        blank.find(request.names[0])
+        blank.find(wanted.names[0])
 
     below = head[start + 1 :]
     if below and re.fullmatch(r"[-–=+: ]{3,}", " ".join(below[0][1])):
         notes.append(f"Skipped line {below.pop(0)[0]}, a row of dashes below the header.")
 
-    body = _less_footer(chain(below, rows), len(names), request, notes)
+    body = _less_footer(chain(below, rows), len(names), wanted, notes)
     size = CHUNK_CELLS // len(names)
     chunk = _chunk(blank, islice(body, size))
     for first in body:
@@ -130,8 +130,8 @@ def _names(cells: list[str]) -> list[str]:
 
 
 def _less_footer(
-    rows: Iterator[Row], width: int, request: Request, notes: list[str]
-) -> Iterator[Row]:
+    rows: Iterator[Line], width: int, wanted: Wanted, notes: list[str]
+) -> Iterator[Line]:
     """`rows` without the footer that cannot be data, which is added to `notes`."""
     tail = deque(islice(rows, TAIL_ROWS))
     for row in rows:
@@ -140,15 +140,15 @@ def _less_footer(
     while tail:
         cells = tail[-1][1]
         first, *rest = filter(str.strip, cells)
-        label, alone = fold(first), all(isinstance(cell, FormulaCell) for cell in rest)
+        label, alone = caseless(first), all(isinstance(cell, FormulaCell) for cell in rest)
         total = TOTAL.fullmatch(label) and (alone or len(cells) < width) and len(tail) > 1
-        if not (total or (FOOTNOTE.fullmatch(label) and alone)) or label in request.labels:
+        if not (total or (FOOTNOTE.fullmatch(label) and alone)) or label in wanted.labels:
             break
         notes.append(f"Skipped line {tail.pop()[0]} ('{label[:40]}'), a footer.")
     yield from tail
 
 
-def _chunk(blank: Table, rows: Iterator[Row]) -> Table:
+def _chunk(blank: Table, rows: Iterator[Line]) -> Table:
     width = len(blank.names)
     lines, batches, flat, held = [], [], list[str](), bytearray()
     for line, cells in rows:

@@ -9,7 +9,7 @@ import numpy as np
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.columns import read_column
-from ensemble_cli.datasets.tables.layout import Request
+from ensemble_cli.datasets.tables.layout import Wanted
 from ensemble_cli.datasets.tables.sources import file_tables
 from ensemble_cli.datasets.tables.table import Spelling, Table
 from ensemble_cli.errors import InputError
@@ -18,7 +18,7 @@ from ensemble_cli.errors import InputError
 def new_tables(path: Path, columns: Sequence[Column], spelling: Spelling) -> Iterator[Table]:
     """A file's rows in order, chunk by chunk. The last chunk's notes say what was skipped."""
     rows = 0
-    for table in file_tables(path, Request(tuple(c.name for c in columns), spelling, columns)):
+    for table in file_tables(path, Wanted(tuple(c.name for c in columns), spelling, columns)):
         if not (rows := rows + len(table.lines)):
             fault = f"{table.source} has a header but no rows. Add the rows to predict."
             raise InputError(" ".join([fault, *table.notes]))

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ensemble_cli.datasets.tables.layout import Request
+from ensemble_cli.datasets.tables.layout import Wanted
 from ensemble_cli.datasets.tables.table import CHUNK_CELLS, MAX_ROWS, Held, Spelling, Table, tidy
 from ensemble_cli.datasets.tables.text import text_tables
 from ensemble_cli.datasets.tables.totals import without_totals
@@ -21,12 +21,12 @@ WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
 
 
-def file_tables(path: Path, request: Request) -> Iterator[Table]:
+def file_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     """The table in a file, in at least one chunk."""
-    return without_totals(lambda: _chunks(path, request), request)
+    return without_totals(lambda: _chunks(path, wanted), wanted)
 
 
-def _chunks(path: Path, request: Request) -> Iterator[Table]:
+def _chunks(path: Path, wanted: Wanted) -> Iterator[Table]:
     try:
         if not path.is_file():
             fault = "is not a regular file" if path.exists() else "does not exist"
@@ -37,22 +37,22 @@ def _chunks(path: Path, request: Request) -> Iterator[Table]:
         if signature.startswith(PACKED_SIGNATURES) or path.suffix.lower() == ".zip":
             raise InputError(f"{path} is compressed. Unpack it, and give the table inside.")
         if signature == b"PAR1" or path.suffix.lower() == ".parquet":
-            yield from _parquet_tables(path, request)
+            yield from _parquet_tables(path, wanted)
         elif signature in WORKBOOK_SIGNATURES or path.suffix.lower() == ".xlsx":
-            yield from workbook_tables(path, request)
+            yield from workbook_tables(path, wanted)
         else:
-            if request.limited:
+            if wanted.limited:
                 with path.open("rb") as file:
                     blocks = iter(lambda: file.read(1 << 20), b"")
                     _limit_rows(path, sum(block.count(b"\n") for block in blocks) - 1)
-            yield from text_tables(path, request)
+            yield from text_tables(path, wanted)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
 
 
-def whole_table(path: Path, request: Request) -> Table:
+def whole_table(path: Path, wanted: Wanted) -> Table:
     """The table in a file, in one piece."""
-    chunks = list(file_tables(path, replace(request, limited=True)))
+    chunks = list(file_tables(path, replace(wanted, limited=True)))
     cells = tuple(map(pa.concat_arrays, zip(*(chunk.cells for chunk in chunks), strict=True)))
     lines = np.concatenate([chunk.lines for chunk in chunks])
     _limit_rows(path, len(lines))
@@ -102,18 +102,18 @@ def _plain(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         return pa.array(texts, pa.large_string())
 
 
-def _parquet_tables(path: Path, request: Request) -> Iterator[Table]:
+def _parquet_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
     try:
         with ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-            if request.limited:
+            if wanted.limited:
                 _limit_rows(path, file.metadata.num_rows)
             schema = file.schema_arrow
             # pandas stores an index with no name under this one.
             names = tuple("" if n.startswith("__index_level_") else tidy(n) for n in schema.names)
             cells = tuple(_plain(column) for column in schema.empty_table().columns)
-            blank, done = Table(str(path), names, cells, np.arange(0), request.spelling), 0
+            blank, done = Table(str(path), names, cells, np.arange(0), wanted.spelling), 0
             for batch in file.iter_batches(CHUNK_CELLS // max(len(names), 1)):
                 lines = np.arange(len(batch)) + done + 1
                 yield replace(blank, cells=tuple(map(_plain, batch.columns)), lines=lines)

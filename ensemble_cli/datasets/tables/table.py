@@ -35,11 +35,11 @@ class Spelling:
     @property
     def trusts_numbers(self) -> bool:
         """Whether every number is to be taken as it stands, however far from the others."""
-        return "none" in map(fold, self.missing)
+        return "none" in map(caseless, self.missing)
 
     @property
     def marks(self) -> tuple[str, ...]:
-        return tuple(tidy(mark).lower() for mark in self.missing if fold(mark) != "none")
+        return tuple(tidy(mark).lower() for mark in self.missing if caseless(mark) != "none")
 
 
 class Held(IntEnum):
@@ -146,7 +146,7 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
 
 
-def fold(text: str) -> str:
+def caseless(text: str) -> str:
     """What labels are compared by."""
     return tidy(text).casefold()
 
@@ -154,7 +154,7 @@ def fold(text: str) -> str:
 @lru_cache(maxsize=4 * MAX_COLUMNS)
 def name_key(name: str) -> str:
     """What column names are compared by: 'Fly Ash' is 'fly_ash' and 'FlyAsh'."""
-    return fold(name).replace("_", "").replace(" ", "")
+    return caseless(name).replace("_", "").replace(" ", "")
 
 
 def is_text(cells: pa.Array) -> bool:

@@ -10,8 +10,8 @@ from charset_normalizer import from_bytes
 
 from ensemble_cli.datasets.tables.layout import (
     HEAD_ROWS,
-    Request,
-    Row,
+    Line,
+    Wanted,
     filled,
     find_header,
     tables_from_rows,
@@ -26,7 +26,7 @@ SAMPLE_BYTES = 1 << 23
 NOT_ASCII = bytes(range(128, 256))
 
 
-def text_tables(path: Path, request: Request) -> Iterator[Table]:
+def text_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     """The table in a text file, in chunks."""
     with path.open("rb") as raw:
         start = raw.read(SAMPLE_BYTES)
@@ -45,14 +45,14 @@ def text_tables(path: Path, request: Request) -> Iterator[Table]:
             head = [line.lstrip("\ufeff") for line in islice(file, HEAD_ROWS)]
             if head and head[0].strip('"').lower().startswith("sep="):
                 head[0] = "\n"
-            separator = max(SEPARATORS, key=lambda each: _fit(head, each, request))
+            separator = max(SEPARATORS, key=lambda each: _fit(head, each, wanted))
             rows = _rows(chain(head, file), separator, str(path), strict=True)
-            yield from tables_from_rows(rows, str(path), separator, request)
+            yield from tables_from_rows(rows, str(path), separator, wanted)
     except UnicodeError:
         raise unreadable from None
 
 
-def _fit(lines: list[str], separator: str, request: Request) -> tuple[int, bool, int]:
+def _fit(lines: list[str], separator: str, wanted: Wanted) -> tuple[int, bool, int]:
     """How well `separator` splits the first lines: into the requested names, and evenly."""
     try:
         head = list(filled(_rows(lines, separator, "", strict=False)))
@@ -60,12 +60,12 @@ def _fit(lines: list[str], separator: str, request: Request) -> tuple[int, bool,
         head = []
     if not head:
         return -1, False, 0
-    start, hits = find_header(head, request)
+    start, hits = find_header(head, wanted)
     width = len(head[start][1])
     return hits, width > 1, sum(len(cells) == width for _, cells in head[start:])
 
 
-def _rows(lines: Iterable[str], separator: str, source: str, *, strict: bool) -> Iterator[Row]:
+def _rows(lines: Iterable[str], separator: str, source: str, *, strict: bool) -> Iterator[Line]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

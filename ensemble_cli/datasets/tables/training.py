@@ -11,7 +11,7 @@ import pandas as pd
 from ensemble_cli.datasets.dataset import Column, Dataset, Kind, without_codes
 from ensemble_cli.datasets.odd_values import declared_codes, screened
 from ensemble_cli.datasets.tables.columns import is_postcode, kind_of, learn_column, with_spelling
-from ensemble_cli.datasets.tables.layout import Request
+from ensemble_cli.datasets.tables.layout import Wanted
 from ensemble_cli.datasets.tables.screening import doubt, joint_leak, why_misleading, why_unusable
 from ensemble_cli.datasets.tables.sources import frame_table, whole_table
 from ensemble_cli.datasets.tables.splitting import read_groups, read_times
@@ -38,7 +38,7 @@ def read_dataset(
     spelling: Spelling = UNSTATED,
 ) -> Dataset:
     """The table in a file, ready to learn `target` from. Its `notes` say what was left out."""
-    table = whole_table(path, Request((target,), spelling))
+    table = whole_table(path, Wanted((target,), spelling))
     _refuse_duplicates(table)
     aim = table.find(target)
     dropped, kept, labelled = ({table.find(n) for n in names} for names in (drop, keep, categories))

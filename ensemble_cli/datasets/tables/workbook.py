@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from ensemble_cli.datasets.tables import layout
-from ensemble_cli.datasets.tables.layout import FormulaCell, NumberCell, Request, Row
-from ensemble_cli.datasets.tables.table import SHEET_ERRORS, Table, fold
+from ensemble_cli.datasets.tables.layout import FormulaCell, Line, NumberCell, Wanted
+from ensemble_cli.datasets.tables.table import SHEET_ERRORS, Table, caseless
 from ensemble_cli.errors import InputError, suggest
 
 Sheet = list[list[Any]]
@@ -19,12 +19,12 @@ Sheet = list[list[Any]]
 NO_VALUE = re.compile(rb"(?:f>|/>)\s*</[\w:]*c>|<[\w:]*v(?: ?/>|></)")
 
 
-def workbook_tables(path: Path, request: Request) -> Iterator[Table]:
+def workbook_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     from python_calamine import CalamineError
 
     try:
-        sheets = _sheets(path, request.spelling.sheet)
-        title = _choose(path, sheets, request)
+        sheets = _sheets(path, wanted.spelling.sheet)
+        title = _choose(path, sheets, wanted)
         for row, column, formula in _uncalculated(path, title):
             cells = sheets[title]
             cells += [[] for _ in range(row + 1 - len(cells))]
@@ -36,7 +36,7 @@ def workbook_tables(path: Path, request: Request) -> Iterator[Table]:
             "Save it again as .xlsx or CSV."
         ) from None
     source = f"{path}, sheet '{title}'"
-    yield from layout.tables_from_rows(_rows(sheets[title]), source, None, request)
+    yield from layout.tables_from_rows(_rows(sheets[title]), source, None, wanted)
 
 
 def _sheets(path: Path, chosen: str | None) -> dict[str, Sheet]:
@@ -46,17 +46,19 @@ def _sheets(path: Path, chosen: str | None) -> dict[str, Sheet]:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         if chosen is None:
             titles = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        elif not (titles := [title for title in book.sheet_names if fold(title) == fold(chosen)]):
+        elif not (
+            titles := [title for title in book.sheet_names if caseless(title) == caseless(chosen)]
+        ):
             raise InputError(f"{path} has no sheet '{chosen}'. {suggest(chosen, book.sheet_names)}")
         loaded = (book.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
         return {s.name: s.to_python(skip_empty_area=False, preserve_errors=True) for s in loaded}
 
 
-def _choose(path: Path, sheets: dict[str, Sheet], request: Request) -> str:
+def _choose(path: Path, sheets: dict[str, Sheet], wanted: Wanted) -> str:
     hits = {}
     for title, sheet in sheets.items():
         if head := list(islice(layout.filled(_rows(sheet)), layout.HEAD_ROWS)):
-            hits[title] = layout.find_header(head, request)[1]
+            hits[title] = layout.find_header(head, wanted)[1]
     if not hits:
         raise InputError(f"{path} is empty. It needs a row of column names, then rows of data.")
     title, *others = (title for title in hits if hits[title] == max(hits.values()))
@@ -68,7 +70,7 @@ def _choose(path: Path, sheets: dict[str, Sheet], request: Request) -> str:
     return title
 
 
-def _rows(sheet: Sheet) -> Iterator[Row]:
+def _rows(sheet: Sheet) -> Iterator[Line]:
     """A sheet as text, since one column can mix numbers with numbers that were typed as text."""
     from python_calamine import CellError
 

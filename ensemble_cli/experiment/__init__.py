@@ -1,1 +1,0 @@
-"""Configs, planning, running and the result store."""

@@ -1,0 +1,1 @@
+"""`auto`, the recipe that needs no settings."""

@@ -1,1 +1,0 @@
-"""The pool, and one file a trainer."""

@@ -1,0 +1,146 @@
+"""The papers' claims, each with its test. docs/reproduction.md explains the tests."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.stats import binomtest
+
+from ensemble_cli.analysis.paired import LEVEL, Estimate
+from ensemble_cli.papers.verdicts import published
+from ensemble_cli.storage.run import Run
+
+Finding = tuple[str, str, str]
+"""A claim, the evidence, and the verdict: holds, not shown, or fails."""
+NAVONE_RUNS = 20
+FAR_FEWER = 0.65
+"""`About 75% fewer` holds if the saving is shown to be at least this."""
+
+
+def _p(value: float) -> str:
+    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
+
+
+def _verdict(significant: bool, as_claimed: bool) -> str:
+    return ("holds" if as_claimed else "fails") if significant else "not shown"
+
+
+def _pair(run: Run, method: str, against: str) -> dict[str, float]:
+    """A row of comparisons.csv, with its differences turned to be `method` - `against`."""
+    table = run.table("comparisons").set_index(["method", "against"])
+    if (method, against) in table.index:
+        return table.loc[method, against].to_dict()
+    row = table.loc[against, method].to_dict()
+    return {name: -value if name.startswith("difference") else value for name, value in row.items()}
+
+
+def _share(run: Run, difference: float, against: str) -> str:
+    return f"{difference / run.table('summary').set_index('method').mse[against]:+.1%}"
+
+
+def beats(run: Run, method: str, against: str) -> Finding:
+    row = _pair(run, method, against)
+    evidence = f"MSE {_share(run, row['difference'], against)}, {_p(row['p'])}"
+    return f"{method} beats {against}", evidence, _verdict(row["p"] < LEVEL, row["difference"] < 0)
+
+
+def equals(run: Run, method: str, against: str) -> Finding:
+    row = _pair(run, method, against)
+    evidence = f"MSE {_share(run, row['difference'], against)}, within 5%: {_p(row['p_equal'])}"
+    mean = run.table("summary").set_index("method").mse[against]
+    apart = min(abs(row["low"]), abs(row["high"])) > 0.05 * mean and row["low"] * row["high"] > 0
+    equal = row["p_equal"] < LEVEL
+    return f"{method} equals {against}", evidence, _verdict(equal or apart, equal)
+
+
+def cuts(run: Run, method: str, term: str, against: str) -> Finding:
+    row, terms = _pair(run, method, against), run.table("bias_variance").set_index("method")[term]
+    evidence = (
+        f"{terms[method]:.2g} against {terms[against]:.2g} ({against}), {_p(row[f'p_{term}'])}"
+    )
+    verdict = _verdict(row[f"p_{term}"] < LEVEL, row[f"difference_{term}"] < 0)
+    return f"{method} cuts {term.replace('2', '²')}", evidence, verdict
+
+
+def _estimate(run: Run, values: np.ndarray) -> Estimate:
+    """From a value for each fold, as comparisons.csv does it."""
+    protocol = run.record["protocol"]
+    if run.record["data"]["generated"]:
+        return Estimate.of(values.reshape(protocol["repeats"], -1).mean(axis=1))
+    return Estimate.of(values, 1 / (protocol["folds"] - 1))
+
+
+def far_fewer(run: Run) -> Finding:
+    sizes = run.table("folds").pivot(index=["repeat", "fold"], columns="method", values="members")
+    saving = _estimate(run, (1 - sizes["clustering"] / sizes["bagging"]).to_numpy())
+    low, high = saving.interval()
+    evidence = f"{saving.mean:.0%} fewer ({low:.0%} to {min(high, 1):.0%})"
+    return (
+        "about 75% fewer networks",
+        evidence,
+        _verdict(not low < FAR_FEWER < high, low > FAR_FEWER),
+    )
+
+
+def every_k_beats_one(run: Run) -> Finding:
+    curves = run.table("curves").query("method == 'clustering'")
+    errors = curves.pivot_table(index=["repeat", "fold"], columns="members", values="test")
+    errors = errors.dropna(axis=1)
+    gaps = [_estimate(run, (errors[k] - errors[1]).to_numpy()) for k in errors.columns[1:]]
+    better = sum(gap.p_below(0) < LEVEL for gap in gaps)  # all must be, so no correction is due
+    worse = sum(gap.p_above(0) < LEVEL / len(gaps) for gap in gaps)
+    evidence = f"of {len(gaps)} values of k, {better} shown better and {worse} worse"
+    return (
+        "every k > 1 beats k = 1",
+        evidence,
+        _verdict(better == len(gaps) or worse > 0, not worse),
+    )
+
+
+def fu_claims(run: Run, dataset: str) -> Iterator[Finding]:
+    yield beats(run, "clustering", "bagging")
+    yield beats(run, "clustering", "boosting")
+    yield far_fewer(run)
+    yield every_k_beats_one(run)
+    if run.record["data"]["generated"]:  # only there can bias be told from noise
+        yield cuts(run, "bagging", "variance", "single")
+        yield cuts(run, "clustering", "bias2", "bagging")
+    yield from _controls(run, "clustering")
+
+
+def _controls(run: Run, method: str) -> Iterator[Finding]:
+    for control in ("top-k", "random-k"):
+        claim, evidence, verdict = beats(run, method, control)
+        yield f"control: {claim}", evidence, verdict
+
+
+def navone_claims(run: Run, dataset: str) -> Iterator[Finding]:
+    text = published()["navone-text"][dataset]
+    yield equals(run, "sequential", "neuralbag")
+    yield beats(run, "sequential", "simple")
+
+    steps = run.table("curves").query("method == 'sequential'")
+    runs = steps.groupby("repeat")
+    inside = runs["members"].max().between(*text["sizes"]).mean()
+    chance = inside**NAVONE_RUNS
+    evidence = f"{inside:.0%} of runs; all of {NAVONE_RUNS}: {_p(chance)}"
+    yield "{} to {} members".format(*text["sizes"]), evidence, _verdict(True, chance >= LEVEL)
+
+    new = steps.dropna(subset="opposite")
+    evidence = (
+        f"opposite signs on {new['opposite'].mean():.0%} of rows (at least "
+        f"{new['opposite'].min():.0%}), yet correlation {new['correlation'].mean():+.2f}"
+    )
+    yield (
+        "new members are partly anticorrelated",
+        evidence,
+        _verdict(True, new["opposite"].min() > 0),
+    )
+
+    share = (runs["validation"].idxmin() == runs["test"].idxmin()).mean()
+    p = binomtest(round(text["coincide"] * NAVONE_RUNS), NAVONE_RUNS, share).pvalue
+    claim = f"minima coincide in {text['coincide']:.0%} of runs"
+    yield claim, f"{share:.0%} of runs, {_p(p)}", _verdict(True, p >= LEVEL)
+    yield from _controls(run, "sequential")
+
+
+CLAIMS = {"fu": fu_claims, "navone": navone_claims}

@@ -1,0 +1,1 @@
+"""A fold's trained networks, and the selections made among them."""

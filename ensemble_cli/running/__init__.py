@@ -1,0 +1,1 @@
+"""Planning a config's work, carrying it out and tabulating it."""

@@ -1,0 +1,62 @@
+"""Choosing between the CPU and a GPU."""
+
+import os
+from importlib.util import find_spec
+from shutil import which
+
+from ensemble_cli.config.schema import Config
+from ensemble_cli.errors import InputError, require
+from ensemble_cli.methods.method import Builder, Selector
+from ensemble_cli.running.source import Source
+from ensemble_cli.training.settings import Backprop
+
+GPU_START_SECONDS = 10
+"""Loading CUDA and compiling for it, with a margin, since a modest card gains less."""
+
+
+def check_cuda(config: Config) -> None:
+    """Refuse `--device cuda` where it cannot work."""
+    if not _has_gpu():
+        raise InputError(
+            "--device cuda: torch finds no CUDA GPU here. Use --device cpu, or install the "
+            "NVIDIA driver and a CUDA build of torch."
+        )
+    if _uses_backprop(config):
+        require("numba_cuda", "backprop on a GPU", "numba-cuda[cu13]", "numpy<2.5")
+
+
+def faster_device(config: Config, source: Source) -> str:
+    """The GPU if there is one and the run is wide enough to gain by it."""
+    if not which("nvidia-smi") or not gpu_would_gain(config, source, os.cpu_count() or 1):
+        return "cpu"
+    usable = _has_gpu() and (not _uses_backprop(config) or find_spec("numba_cuda"))
+    return "cuda" if usable else "cpu"
+
+
+def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
+    """A GPU takes about as long for thousands of networks as for one, but each step is slow."""
+    pool_spec, protocol = config.pool_spec, config.protocol
+    rows, inputs = source.dataset.inputs.shape
+    train = getattr(protocol, "train", None)
+    rows = train if isinstance(train, int) else rows
+    followers = [method for method in config.methods if method.follows_pool_spec]
+    pools = any(isinstance(method, Selector) for method in followers)
+    at_once = [m.networks_at_once(pool_spec) for m in followers if isinstance(m, Builder)]
+    networks = pool_spec.members * (pools * (1 + pool_spec.stand_ins) + len(at_once))
+    turns = pools + sum(pool_spec.members // count for count in at_once)
+    cpu, gpu = 0.0, float(GPU_START_SECONDS)
+    for network, training, members in pool_spec.specs:
+        shape = network.shape(inputs)
+        cpu += training.core_seconds(shape, rows) * networks * members / pool_spec.members
+        gpu += training.gpu_seconds(shape, rows) * turns
+    return cpu * protocol.repeats * protocol.fold_count / cores > gpu
+
+
+def _uses_backprop(config: Config) -> bool:
+    return any(isinstance(training, Backprop) for _, training, _ in config.pool_spec.specs)
+
+
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,83 @@
+"""Cutting a config into units, and naming each by everything that affects its numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from hashlib import sha256
+
+from ensemble_cli.config.schema import Config
+from ensemble_cli.methods.method import Baseline, Builder, Method, Selector
+from ensemble_cli.running.provenance import (
+    ALL_CODE,
+    METHOD_CODE,
+    TRAINING_CODE,
+    code_version,
+    fingerprint,
+    is_own,
+    versions,
+)
+from ensemble_cli.running.source import Place, Source
+from ensemble_cli.running.unit import Unit
+
+UNIT_CELLS = {"cpu": 2_000_000, "cuda": 500_000_000}
+"""The most cells of data and of checkpointed weights that grouping folds may put in one unit."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: Config
+    source: Source
+    device: str
+
+    def units(self) -> Iterator[Unit]:
+        """Groups follow from the config and the device, never from the number of workers."""
+        selectors = tuple(m for m in self.config.methods if isinstance(m, Selector))
+        others = [(m,) for m in self.config.methods if not isinstance(m, Selector)]
+        places = tuple(self.config.protocol.places())
+        for methods in others + ([selectors] if selectors else []):
+            size = self._folds_together(methods[0])
+            for start in range(0, len(places), size):
+                yield Unit(self.config, places[start : start + size], methods, self.device)
+
+    def _folds_together(self, method: Method) -> int:
+        if isinstance(method, Baseline):
+            return 1
+        pool_spec, (rows, inputs) = self.config.pool_spec, self.source.dataset.inputs.shape
+        networks = pool_spec.members * (1 + pool_spec.stand_ins)
+        if isinstance(method, Builder):
+            networks = method.networks_at_once(pool_spec)
+        cells = rows * (inputs + networks)
+        wanted = 1
+        if method.follows_pool_spec:
+            wanted = max(training.together for _, training, _ in pool_spec.specs) // networks
+        if self.device == "cuda":
+            wanted = len(tuple(self.config.protocol.places()))
+            cells += networks * pool_spec.stored_weights(inputs)
+        return max(1, min(wanted, UNIT_CELLS[self.device] // cells))
+
+    def _settings(self, method: Method, places: tuple[Place, ...]) -> tuple[object, ...]:
+        config = self.config
+        return (
+            self.source.digest, places, self.device, versions(), config.seed,
+            config.protocol.model_dump(exclude={"repeats"}),
+            (config.pool_spec, config.scaling) if method.follows_pool_spec else None,
+        )  # fmt: skip
+
+    def pool_key(self, unit: Unit) -> str:
+        return fingerprint(
+            self._settings(unit.methods[0], unit.places), code_version(TRAINING_CODE)
+        )
+
+    def vouches_for(self, method: Method) -> bool:
+        """Whether the keys cover the method's code. A user's can change in ways that none sees."""
+        return all(is_own(type(each)) for each in self.config.with_sources(method))
+
+    def outcome_key(self, unit: Unit, method: Method) -> str:
+        options = [each.model_dump(exclude={"label"}) for each in self.config.with_sources(method)]
+        settings = self._settings(method, unit.places)
+        return fingerprint(settings, options, self.config.max_members, code_version(METHOD_CODE))
+
+    def run_key(self) -> str:
+        code, dataset = code_version(ALL_CODE), self.source.dataset
+        lines = None if dataset.lines is None else sha256(dataset.lines.tobytes()).hexdigest()
+        data = self.source.digest, lines, dataset.notes
+        return fingerprint(self.config.resolved(), data, self.device, versions(), code)

@@ -1,0 +1,194 @@
+"""Running configs: plan the units, do those that are missing, and write each run as it ends."""
+
+import platform
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from ensemble_cli.analysis.outcome import Outcome
+from ensemble_cli.config import yaml_text
+from ensemble_cli.config.schema import Config
+from ensemble_cli.errors import InputError
+from ensemble_cli.files import check_output
+from ensemble_cli.methods.method import Selector
+from ensemble_cli.model.members.network import Shape
+from ensemble_cli.running.devices import check_cuda, faster_device
+from ensemble_cli.running.plan import Plan
+from ensemble_cli.running.provenance import ALL_CODE, code_version, versions
+from ensemble_cli.running.source import Place, Source, load_source
+from ensemble_cli.running.tabulating import Results
+from ensemble_cli.running.unit import Done, Unit
+from ensemble_cli.running.workers import Job, Workers
+from ensemble_cli.storage.run import UNITS, Run, folder_name
+from ensemble_cli.storage.run_writer import RESULTS, RunWriter
+from ensemble_cli.storage.unit_cache import UnitCache
+
+
+class Watcher:
+    """Hears how a run is going. This one keeps quiet."""
+
+    def note(self, text: str) -> None: ...
+
+    def data(self, config: Config, source: Source) -> None:
+        """Called once for each data set, before any training."""
+
+    def progress(self, total: int) -> AbstractContextManager[Callable[[int], None]]:
+        return nullcontext(lambda folds: None)
+
+
+def make_plan(config: Config, source: Source, workers: Workers, check_folds: bool = True) -> Plan:
+    """Whatever can be refused before training is refused here."""
+    if check_folds:
+        source.fold(config, (0, 0))
+    for network, training, _ in config.pool_spec.specs:
+        try:
+            if any(method.follows_pool_spec for method in config.methods):
+                training.check(Shape(source.width, network.hidden, network.activation))
+        except ValueError as error:
+            raise InputError(f"{config.name}: network: {error}.") from None
+    device = workers.device
+    if device == "auto":
+        device = "cpu" if workers.scheduler else faster_device(config, source)
+    elif device == "cuda" and not workers.scheduler:
+        check_cuda(config)
+    return Plan(config, source, device)
+
+
+def run_configs(
+    configs: Sequence[Config],
+    out: Path,
+    workers: Workers,
+    watcher: Watcher,
+    force: bool = False,
+    load: Callable[[Config], Source] = load_source,
+) -> list[Run]:
+    """All configs share the workers, so a sweep of small runs fills a cluster too."""
+    folders = [out / folder_name(config.name) for config in configs]
+    for name, count in Counter(folder.name.casefold() for folder in folders).items():
+        if count > 1:
+            raise InputError(f"{count} configs are named '{name}'. Give each its own `name`.")
+    sources: dict[Any, Source] = {}
+    plans = []
+    for config, folder in zip(configs, folders, strict=True):
+        for name in RESULTS:
+            check_output(folder / name, Path(config.data.source))
+        if (data := (config.data, config.protocol, config.seed)) not in sources:
+            known = {source.digest for source in sources.values()}
+            sources[data] = load(config)
+            if sources[data].digest not in known:
+                watcher.data(config, sources[data])
+        plans.append(make_plan(config, sources[data], workers))
+
+    with ExitStack() as locks:
+        for folder in sorted(folders):  # in one order, so that two commands cannot deadlock
+            locks.enter_context(RunWriter(folder).locked(watcher.note))
+        jobs: list[Job] = []
+        for plan, folder in zip(plans, folders, strict=True):
+            vouched = all(map(plan.vouches_for, plan.config.methods))
+            if not force and vouched and RunWriter(folder).holds(plan.run_key()):
+                watcher.note(f"{plan.config.name}: up to date in {folder} (--force recomputes)")
+            else:
+                jobs += _Running(plan, RunWriter(folder)).start(watcher, force)
+        with watcher.progress(sum(job.folds for job in jobs)) as advance:
+            workers.run(jobs, any(plan.device == "cuda" for plan in plans), advance)
+        return [Run.open(folder) for folder in folders]
+
+
+class _Running:
+    """One run between its start and its last unit."""
+
+    def __init__(self, plan: Plan, folder: RunWriter) -> None:
+        self.plan, self.folder, self.store = plan, folder, UnitCache(folder.path / UNITS)
+        self.outcomes: dict[str, dict[Place, Outcome]] = {m.name: {} for m in plan.config.methods}
+        self.seconds = {"training": 0.0, "selection": 0.0, "writing": 0.0}
+        self.units = {"computed": 0, "reused": 0, "pools_trained": 0}
+        self.started, self.missing = perf_counter(), 0
+        dataset = plan.source.dataset
+        self.record = {
+            "name": plan.config.name,
+            "key": plan.run_key(),
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            "data": {
+                "hash": plan.source.digest,
+                "rows": len(dataset.target),
+                "inputs": len(dataset.columns),
+                "target": dataset.target_name,
+                "generated": plan.source.generator is not None,
+                "notes": plan.source.notes,
+            },
+            "protocol": plan.config.protocol.model_dump(),
+            "methods": {method.name: method.method for method in plan.config.methods},
+            "device": plan.device,
+            "platform": f"{platform.system()} {platform.machine()}",
+            "versions": {"python": platform.python_version(), **versions()},
+            "code": code_version(ALL_CODE),
+        }
+
+    def start(self, watcher: Watcher, force: bool) -> list[Job]:
+        config = self.plan.config
+        if kept := self.folder.begin(yaml_text.dump(config.resolved()), self.record):
+            watcher.note(f"{config.name}: the earlier results are kept in {kept}")
+        jobs = list(self._jobs(force))
+        self.missing = len(jobs)
+        if self.units["reused"]:
+            watcher.note(f"{config.name}: {self.units['reused']} units reused, {len(jobs)} to do")
+        if not jobs:
+            self._finish()
+        return jobs
+
+    def _jobs(self, force: bool) -> Iterator[Job]:
+        for unit in self.plan.units():
+            missing = []
+            for method in unit.methods:
+                stored = None
+                if not force and self.plan.vouches_for(method):
+                    stored = self.store.outcomes(self.plan.outcome_key(unit, method))
+                if stored is None:
+                    missing.append(method)
+                else:
+                    self.outcomes[method.name].update(zip(unit.places, stored, strict=True))
+            self.units["computed" if missing else "reused"] += 1
+            if missing:
+                rest = replace(unit, methods=tuple(missing))
+                load = partial(self._with_stored_pool, rest, force)
+                yield Job(self.plan.source, load, partial(self._keep, rest), len(unit.places))
+
+    def _with_stored_pool(self, unit: Unit, force: bool) -> Unit:
+        if force or not isinstance(unit.methods[0], Selector):
+            return unit
+        return replace(unit, paths=self.store.pool(self.plan.pool_key(unit)))
+
+    def _keep(self, unit: Unit, done: Done) -> None:
+        start = perf_counter()
+        if done.paths is not None:
+            self.store.save_pool(self.plan.pool_key(unit), done.paths)
+            self.units["pools_trained"] += len(unit.places)
+        for method in unit.methods:
+            outcomes = done.outcomes[method.name]
+            self.store.save_outcomes(self.plan.outcome_key(unit, method), outcomes)
+            self.outcomes[method.name].update(zip(unit.places, outcomes, strict=True))
+        self.seconds["training"] += done.training_seconds
+        self.seconds["selection"] += done.selection_seconds
+        self.seconds["writing"] += perf_counter() - start
+        self.missing -= 1
+        if not self.missing:
+            self._finish()
+
+    def _finish(self) -> None:
+        start = perf_counter()
+        ordered = {
+            name: [got[place] for place in sorted(got)] for name, got in self.outcomes.items()
+        }
+        results = Results(self.plan.config, self.plan.source, ordered)
+        tables, predictions = results.tables(), results.predictions()
+        self.seconds["writing"] += perf_counter() - start
+        seconds = self.seconds | {"wall": perf_counter() - self.started}
+        timings = {"seconds": {k: round(v, 3) for k, v in seconds.items()}, "units": self.units}
+        self.folder.finish(tables, predictions, self.record | timings)
+        self.outcomes.clear()

@@ -1,0 +1,146 @@
+"""Running units: in this process, in worker processes, or on a Dask cluster."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from ensemble_cli.errors import InputError, require
+from ensemble_cli.process import ONE_THREAD, freeze_once, interrupts_held, serve
+from ensemble_cli.running.devices import check_cuda
+from ensemble_cli.running.provenance import ALL_CODE, code_version
+from ensemble_cli.running.source import Source
+from ensemble_cli.running.unit import Done, Unit, execute
+
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    source: Source
+    unit: Callable[[], Unit]  # called as late as possible, since it may load a stored pool
+    deliver: Callable[[Done], None]  # called in this process
+    folds: int = 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int | None = None  # processes; None or -1 means one for each core
+    device: str = "auto"
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"device: '{self.device}' is not auto, cpu or cuda.")
+        if self.scheduler:
+            require("distributed", "--scheduler", "dask[distributed]")
+
+    def run(self, jobs: Sequence[Job], gpu: bool, advance: Callable[[int], None]) -> None:
+        """Deliver each job's result as it ends. On any error, all work in hand is dropped."""
+
+        def deliver(job: Job, done: Done) -> None:
+            job.deliver(done)
+            advance(job.folds)
+
+        if jobs and self.scheduler:
+            _on_dask(jobs, self.scheduler, deliver)
+        elif len(jobs) > 1 and (processes := self._processes(gpu)) > 1:
+            _in_processes(jobs, min(processes, len(jobs)), deliver)
+        else:
+            for job in jobs:
+                deliver(job, execute(job.source, job.unit()))
+
+    def _processes(self, gpu: bool) -> int:
+        from joblib import cpu_count
+
+        if gpu:  # one process fills it
+            return 1
+        return self.jobs if self.jobs and self.jobs > 0 else cpu_count()
+
+
+def _completed(
+    jobs: Sequence[Job], submit: Callable[[Job], Future[Done]], in_hand: int
+) -> Iterator[tuple[Job, Done]]:
+    """Keep `in_hand` jobs submitted, and no more, so that their inputs need little memory."""
+    waiting, running = iter(jobs), dict[Future[Done], Job]()
+    while True:
+        running |= {submit(job): job for job in islice(waiting, in_hand - len(running))}
+        if not running:
+            return
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            yield running.pop(future), future.result()
+
+
+def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done], None]) -> None:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(count, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    latest: Future[Done] | None = None
+
+    def submit(job: Job) -> Future[Done]:
+        nonlocal latest
+        unit = job.unit()
+        with interrupts_held():  # the first call starts the workers, which inherit this
+            latest = future = pool.submit(_execute_in_worker, job.source, unit)
+        return future
+
+    try:
+        with warnings.catch_warnings():
+            # loky replaces a worker whose memory has grown, as it does on a large table.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            for result in _completed(jobs, submit, 2 * count):
+                deliver(*result)
+    finally:
+        # loky's thread crashes if it is stopped before it has queued every job for the workers.
+        while latest and not (latest.running() or latest.done()):
+            time.sleep(0.001)
+        pool.shutdown(kill_workers=True)
+
+
+def _execute_in_worker(source: Source, unit: Unit) -> Done:
+    done = execute(source, unit)
+    freeze_once()
+    return done
+
+
+def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Done], None]) -> None:
+    from distributed import Client, KilledWorker, as_completed
+
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler {address}: no Dask scheduler answers there ({error}). "
+            "Start one with `dask scheduler`."
+        ) from None
+    with client:
+        # Data goes as a task's result, which Dask makes again if the worker that held it dies.
+        sources: dict[Source, Any] = {job.source: None for job in jobs}
+        sources = {source: client.submit(_same, source, pure=False) for source in sources}
+        code = code_version(ALL_CODE)
+        running = {
+            client.submit(_execute_remotely, sources[job.source], job.unit(), code, pure=False): job
+            for job in jobs
+        }
+        for future in as_completed(running, loop=client.loop):
+            try:
+                deliver(running.pop(future), future.result())
+            except KilledWorker:
+                raise ChildProcessError("Dask workers keep dying; do they lack memory?") from None
+            future.release()
+
+
+def _same(source: Source) -> Source:
+    return source
+
+
+def _execute_remotely(source: Source, unit: Unit, code: str) -> Done:
+    if code != code_version(ALL_CODE):
+        raise InputError("A Dask worker has another version of ensemble. Install the same one.")
+    if unit.device == "cuda":
+        check_cuda(unit.config)
+    return execute(source, unit)

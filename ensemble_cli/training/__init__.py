@@ -1,0 +1,1 @@
+"""Requests for networks, and the trainers that meet them in batches."""

@@ -1,0 +1,100 @@
+"""Turn requests into trained networks: batching, checkpoints, early stopping, divergence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+
+import numpy as np
+
+from ensemble_cli.errors import InputError
+from ensemble_cli.model.members.network import Network
+from ensemble_cli.training.request import Request, Trainer
+from ensemble_cli.training.settings import Training
+
+CPU_BATCH_BYTES = 256 << 20
+DIVERGED = 1000
+"""A network has diverged when its error is this many times that of predicting zero."""
+
+
+def trainer_class(training: Training) -> type[Trainer]:
+    module, name = training.code.split(":")
+    return getattr(import_module(f"ensemble_cli.training.{module}"), name)
+
+
+def train(requests: Sequence[Request], device: str = "cpu") -> list[Network | None]:
+    """Each request's network with its weights at every checkpoint, or None if it diverged."""
+    # glibc hands freed memory back to the system, to fault it in again at the next step, until it
+    # has seen a block as large as this freed.
+    np.empty(30 << 20, np.uint8)
+    trained: dict[Request, Network | None] = {}
+    for batch in batches(requests, device):
+        with trainer_class(batch[0].spec.training).environment():
+            paths = _paths(batch, device)
+        for request, path in zip(batch, paths, strict=True):
+            network = request.spec.network(path)
+            trained[request] = None if _diverged(network, request) else network
+    return [trained[request] for request in requests]
+
+
+def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]:
+    """Group the requests that can train together, and split the groups that outgrow memory."""
+    alike = defaultdict(list)
+    for request in requests:
+        training, shape = request.spec.training, request.spec.shape
+        schedule = trainer_class(training).schedule(request)
+        alike[training, shape, request.team, schedule].append(request)
+    for (training, shape, team, _), group in alike.items():
+        try:
+            training.check(shape)
+        except ValueError as error:
+            raise InputError(f"network: {error}") from None
+        trainer = trainer_class(training)
+        budget = CPU_BATCH_BYTES if device == "cpu" else trainer.free_bytes() // 2
+        whole = team.size if team else training.lanes
+        size = max(1, budget // max(map(trainer.footprint, group)) // whole) * whole
+        for start in range(0, len(group), size):
+            yield group[start : start + size]
+
+
+def checkpoint_epochs(training: Training) -> np.ndarray:
+    """Evenly spaced epochs, the last among them."""
+    count = min(training.checkpoints, training.epochs)
+    return np.arange(1, count + 1) * training.epochs // count
+
+
+def _paths(batch: list[Request], device: str) -> np.ndarray:
+    """Train one batch, and return weights (network, checkpoint, weight)."""
+    training, shape = batch[0].spec.training, batch[0].spec.shape
+    trainer = trainer_class(training)(batch, device)
+    epochs = checkpoint_epochs(training)
+    paths = np.empty((len(batch), len(epochs), shape.size), np.float32)
+    running = np.ones(len(batch), bool)
+    watched = np.array([request.held_out.any() for request in batch])
+    best, best_epoch = np.full(len(batch), np.inf), np.zeros(len(batch))
+    for checkpoint, stretch in enumerate(np.diff(epochs, prepend=0)):
+        if running.any():
+            trainer.advance(int(stretch), running)
+            paths[:, checkpoint] = trainer.weights()
+        paths[~running, checkpoint] = paths[~running, checkpoint - 1]
+        if training.patience and (running & watched).any():
+            errors = trainer.validation_errors()
+            best_epoch[errors < best] = epochs[checkpoint]
+            best = np.fmin(best, errors)
+            running &= ~watched | (epochs[checkpoint] - best_epoch < training.patience)
+    return paths
+
+
+def _diverged(network: Network, request: Request) -> bool:
+    if not np.isfinite(network.weights).all():
+        return True
+    rows, sample = request.spec.rows, np.flatnonzero(request.counts)[:64]
+    with np.errstate(all="ignore"):
+        error = np.mean((network.at(-1).predict(rows.inputs[sample]) - rows.target[sample]) ** 2)
+    return not error <= DIVERGED * (1 + np.mean(np.square(rows.target[sample], dtype=float)))
+
+
+def all_diverged(training: Training) -> InputError:
+    """The error for a pool or a builder that is left with no network."""
+    rate = getattr(training, "rate", None)
+    mend = f"Lower training.rate (now {rate:g}), or scale" if rate else "Scale"
+    return InputError(f"Every network diverged. {mend} the data (scaling: {training.scaling}).")

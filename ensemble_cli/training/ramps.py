@@ -1,0 +1,44 @@
+"""Placing the ramps of a piecewise-linear embedding (Gorishniy, Rubachev and Babenko 2022)."""
+
+import numpy as np
+
+from ensemble_cli.model.members.network import Ramps
+
+SAMPLE_ROWS = 20_000
+
+
+def ramps(
+    source: np.ndarray, low: np.ndarray, high: np.ndarray, height: np.ndarray | float
+) -> Ramps:
+    """Ramps that rise from -height at `low` to height at `high`."""
+    parts = (low + high) / 2, 2 / (high - low), np.broadcast_to(height, source.shape)
+    return Ramps(source, *(part.astype(np.float32) for part in parts))
+
+
+def join(*parts: Ramps) -> Ramps:
+    return Ramps(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def take(whole: Ramps, which: np.ndarray) -> Ramps:
+    return Ramps(*(array[which] for array in vars(whole).values()))
+
+
+def _quantiles(inputs: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """(level, input), from evenly spaced rows if there are very many."""
+    sample = inputs[:: -(-len(inputs) // SAMPLE_ROWS)]
+    return np.quantile(sample, levels, axis=0, method="nearest").astype(float)
+
+
+def clipped(inputs: np.ndarray) -> Ramps:
+    """One ramp for each input: the input itself, scaled with no regard to its outliers."""
+    low, lower, middle, upper, high = _quantiles(inputs, np.array([0, 0.05, 0.5, 0.95, 1]))
+    spread = np.where(upper > lower, upper - lower, np.where(high > low, high - low, 1))
+    return ramps(np.arange(len(middle)), middle - 1.5 * spread, middle + 1.5 * spread, 4.5)
+
+
+def between_quantiles(inputs: np.ndarray, count: int) -> Ramps:
+    """Up to `count` ramps for each input, with about as many rows on each."""
+    edges = _quantiles(inputs, np.linspace(0, 1, count + 1)).T
+    useful = np.diff(edges) > 1e-6 * np.abs(edges[:, 1:]) + 1e-20
+    useful &= useful.sum(axis=1, keepdims=True) > 1  # a lone ramp only repeats its input
+    return ramps(np.nonzero(useful)[0], edges[:, :-1][useful], edges[:, 1:][useful], 0.5)

@@ -1,0 +1,106 @@
+"""What can be tested of the CUDA paths without a GPU. `make gpu-check` does the rest."""
+
+import os
+import subprocess
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from ensemble_cli.training import batched
+from ensemble_cli.training.batching import trainer_class
+from ensemble_cli.training.request import Team
+from ensemble_cli.training.settings import Adam, Bayesian, LevenbergMarquardt
+from tests.making import ROOT, make_fold, make_rows
+
+SIMULATED = """
+import numpy as np
+from ensemble_cli.training.backprop import BackpropTrainer
+from ensemble_cli.training.settings import Backprop
+from tests.making import make_rows, make_fold
+
+requests = [r for n in (12, 9) for r in make_fold(make_rows(n), Backprop(), 2).pool_requests]
+cpu, gpu = (BackpropTrainer(requests, device) for device in ("cpu", "cuda"))
+start = cpu.weights()
+for trainer in (cpu, gpu, cpu, gpu):
+    trainer.advance(2, np.ones(4, bool))
+assert np.abs(cpu.weights() - start).max() > 0.05
+np.testing.assert_allclose(gpu.weights(), cpu.weights(), atol=1e-5)
+"""
+
+PTX = """
+from numba import cuda, float32, int64, uint32
+from ensemble_cli.training.backprop_kernel import train_network
+
+line = float32[::1]
+signature = (line, line, line, float32[:, :], uint32[::1], int64, int64, float32, float32, float32)
+ptx, _ = cuda.compile_ptx(train_network, signature, cc=(9, 0), device=True, fastmath=True)
+assert "fma.rn.ftz.f32" in ptx
+assert ".f64" not in ptx, "double precision is many times slower on most cards"
+"""
+
+
+def python(code, **env):
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_kernel_gives_the_same_weights_in_the_cuda_simulator():
+    python(SIMULATED, NUMBA_ENABLE_CUDASIM="1")
+
+
+def test_the_kernel_compiles_to_single_precision_ptx():
+    pytest.importorskip("numba_cuda")
+    python(PTX)
+
+
+class OneDevice(TorchDispatchMode):
+    """Fails on any operation that mixes a CPU array into the device's work."""
+
+    def __init__(self):
+        super().__init__()
+        self.trips = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
+        assert len({each.device.type for each in tensors if each.dim()}) <= 1, operation
+        if operation is torch.ops.aten.nonzero.default:
+            # A tensor without values cannot say who is left: all of them, then one, then none.
+            count = (len(args[0]), 1, 0)[self.trips % 3]
+            self.trips += 1
+            return args[0].new_empty((count, 1), dtype=torch.long)
+        if operation is torch.ops.aten._fused_adamw_.default:
+            return None
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("stray", [False, True])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        LevenbergMarquardt(curvature_rows=1),
+        LevenbergMarquardt(precision="double"),
+        Bayesian(),
+        Adam(dropout=0.1),
+    ],
+    ids=lambda settings: settings.trainer,
+)
+def test_torch_trainers_keep_every_tensor_on_their_device(settings, stray, monkeypatch):
+    """On fake tensors, which have a device and a shape but no values."""
+    monkeypatch.setitem(batched.CHUNK_CELLS, "meta", 1 << 28)
+    requests = make_fold(make_rows(2500), settings, 4).pool_requests
+    requests = [replace(request, team=Team(2, 0.5)) for request in requests]
+    with OneDevice() as mode, pytest.raises(AssertionError) if stray else nullcontext():
+        trainer = trainer_class(settings)(requests, "meta")
+        if stray:
+            trainer.flat = torch.zeros(trainer.flat.shape)
+        trainer.advance(7, np.ones(4, bool))
+        assert trainer.validation.errors(trainer.shape, trainer.flat).device.type == "meta"
+        assert mode.trips <= 7 * 3
