@@ -11,10 +11,11 @@ from workloads import friedman_problem, write_friedman
 
 from ensemble_cli import EnsembleRegressor
 from ensemble_cli.methods.controls import Control
-from ensemble_cli.methods.method import Builder, Selector, build_together
+from ensemble_cli.methods.method import Selector
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.pool.fold import PoolSpec, TrainingFold
 from ensemble_cli.pool.kmeans import cluster_for_every_k
+from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.pool.pool import Pool
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.batching import train
@@ -44,7 +45,7 @@ def selectors(folder: Path) -> Iterator[Line]:
         pool_spec = PoolSpec(((Architecture(), LevenbergMarquardt(), members),))
         fold = TrainingFold(friedman_problem(rows, 5).rows, pool_spec, Seed((0,)))
         training, trained = fastest(partial(train, fold.pool_requests), 1)
-        pool, times = Pool(fold, fold.pool_requests, trained), {}
+        pool, times = Pool(fold.rows, fold.seed, fold.pool_requests, trained), {}
         times["validation"] = fastest(lambda pool=pool: pool.best, 1)[0]
         for name, method in METHODS.items():
             if issubclass(method, Selector):
@@ -86,8 +87,7 @@ def builders(folder: Path) -> Iterator[Line]:
             [TrainingFold(rows, pool_spec, Seed((fold,))) for fold in range(5)],
             METHODS[name](),
         )
-        assert isinstance(builder, Builder)
-        ours = fastest(partial(build_together, builder, folds), 1)[0]
+        ours = fastest(partial(in_lockstep, list(map(builder.fit, folds))), 1)[0]
         pool = fastest(partial(train, [r for fold in folds for r in fold.pool_requests]), 1)[0]
         yield Line(f"{name} over a plain pool", f"{ours:.2f} and {pool:.2f} s", ours / pool)
 

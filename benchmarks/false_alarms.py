@@ -40,7 +40,9 @@ def alarms(name: str, methods: int, rows: int, signal: float, rng: np.random.Gen
             inputs = x[:, 0 if shared else method]
             model = LEARNERS[name](int(rng.integers(2**31))).fit(inputs[train], y[train])
             own.append((model.predict(inputs[test]) - y[test]) ** 2)
-    return any(p < LEVEL for p in against_best(losses, folds).values())
+    return any(
+        p < LEVEL for p in against_best(losses, folds, [np.ones(len(f)) for f in folds]).values()
+    )
 
 
 if __name__ == "__main__":

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ensemble_cli.datasets.generated import GENERATED, friedman1
-from ensemble_cli.datasets.rows import Groups, Rows
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.model.features import learn_preprocessing
+from ensemble_cli.model.likelihoods import Gaussian
 from ensemble_cli.model.members.network import Network
-from ensemble_cli.model.preprocessing import Preprocessing
 from ensemble_cli.pool.fold import PoolSpec, TrainingFold
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.request import Request
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, Training
 
 TEST_ROWS = 10_000
@@ -26,7 +28,6 @@ class Problem:
     rows: Rows
     test_inputs: np.ndarray
     test_target: np.ndarray
-    preprocessing: Preprocessing
 
     def requests(
         self, network: Architecture, training: Training, members: int, bootstrap: bool = True
@@ -35,7 +36,9 @@ class Problem:
         return TrainingFold(self.rows, pool_spec, Seed((0,))).pool_requests
 
     def score(self, outputs: np.ndarray) -> float:
-        return float(np.mean((self.preprocessing.decode_target(outputs) - self.test_target) ** 2))
+        return float(
+            np.mean((self.rows.likelihood.predictions(outputs).ravel() - self.test_target) ** 2)
+        )
 
     def error(self, trained: Sequence[Network | None]) -> float:
         """The test MSE of the networks' mean, each at its last checkpoint."""
@@ -48,10 +51,11 @@ def friedman_problem(
 ) -> Problem:
     generator = replace(GENERATED["friedman1"], rows=rows + TEST_ROWS, inputs=inputs)
     data = generator.sample(np.random.default_rng(seed))
-    x, y = data.inputs[:rows], data.target[:rows]
-    learnt = Preprocessing.learn(data.columns, x, y, scaling, target_scaling or scaling)
-    scaled = Rows(learnt.encode(x), learnt.encode_target(y), Groups(np.arange(rows)))
-    return Problem(scaled, learnt.encode(data.inputs[rows:]), data.target[rows:], learnt)
+    training, groups = data.where(np.arange(rows)), Groups(np.arange(rows))
+    learnt, x = learn_preprocessing(training, groups, np.random.default_rng(seed), scaling)
+    likelihood = Gaussian().learnt(training, target_scaling or scaling)
+    scaled = Rows(x, likelihood.encode(training.target), groups, likelihood)
+    return Problem(scaled, learnt.encode(data.inputs[rows:]), data.target[rows:])
 
 
 def write_friedman(folder: Path, rows: int, inputs: int) -> Path:

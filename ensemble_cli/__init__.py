@@ -1,19 +1,20 @@
-"""Ensembles of small neural networks for regression."""
+"""Ensembles of small neural networks for tables."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ensemble_cli.api.estimator import EnsembleRegressor
+    from ensemble_cli.api.estimators import EnsembleClassifier, EnsembleRegressor
     from ensemble_cli.api.experiments import run_experiment
     from ensemble_cli.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["EnsembleRegressor", "InputError", "run_experiment"]
+__all__ = ["EnsembleClassifier", "EnsembleRegressor", "InputError", "run_experiment"]
 
 # Imported on first use, so that the command line starts without scikit-learn.
 _HOMES = {
-    "EnsembleRegressor": "api.estimator",
+    "EnsembleClassifier": "api.estimators",
+    "EnsembleRegressor": "api.estimators",
     "InputError": "errors",
     "run_experiment": "api.experiments",
 }

@@ -2,7 +2,9 @@
 
 import json
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from math import prod
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -12,6 +14,7 @@ import numpy as np
 
 from ensemble_cli.files import replacing
 
+ARRAY = "$array"
 DAMAGE = (
     BadZipFile, EOFError, KeyError, MemoryError, OSError, RuntimeError, SyntaxError, TokenError,
     TypeError, ValueError, zlib.error,
@@ -49,3 +52,36 @@ def load(path: Path, limit: float = np.inf) -> tuple[Any, dict[str, np.ndarray]]
                 if entry.read(1):  # reading to the end is what verifies the checksum
                     raise ValueError(f"{name} is longer than it says")
     return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def pack(tree: Any) -> tuple[Any, dict[str, np.ndarray]]:
+    """Split lists and dicts of values and arrays into a header, and one array for each type."""
+    pieces: dict[str, list[np.ndarray]] = defaultdict(list)
+    lengths, packed = Counter[str](), dict[int, Any]()
+
+    def walk(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: walk(value) for key, value in node.items()}
+        if isinstance(node, list | tuple):
+            return list(map(walk, node))
+        if not isinstance(node, np.ndarray):
+            return node.item() if isinstance(node, np.generic) else node
+        if id(node) not in packed:  # an array that is shared is stored once
+            name = node.dtype.name
+            packed[id(node)] = {ARRAY: name, "start": lengths[name], "shape": node.shape}
+            pieces[name].append(node.ravel())
+            lengths[name] += node.size
+        return packed[id(node)]
+
+    return walk(tree), {name: np.concatenate(arrays) for name, arrays in pieces.items()}
+
+
+def unpack(header: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    if isinstance(header, list):
+        return [unpack(node, arrays) for node in header]
+    if not isinstance(header, dict):
+        return header
+    if ARRAY not in header:
+        return {key: unpack(node, arrays) for key, node in header.items()}
+    start, shape = header["start"], header["shape"]
+    return arrays[header[ARRAY]][start : start + prod(shape)].reshape(shape)

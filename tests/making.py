@@ -3,19 +3,23 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ensemble_cli.config.loading import make_configs
-from ensemble_cli.datasets.rows import Groups, Rows
-from ensemble_cli.datasets.tables import Spelling, frame_table, inputs_of, new_tables
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.datasets.tables import Spelling, frame_table, inputs_of, new_tables, read_datasets
+from ensemble_cli.model.likelihoods import Categorical
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.pool.fold import PoolSpec, TrainingFold
+from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.pool.pool import Pool
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.request import NetworkSpec, Request
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, LevenbergMarquardt
 
 ROOT = Path(__file__).parent.parent
@@ -46,6 +50,14 @@ def read_inputs(path, columns, spelling=None):
     return (
         inputs_of(table, columns) for table in new_tables(path, columns, spelling or Spelling())
     )
+
+
+def read_dataset(path, target, **options):
+    return read_datasets(path, [target], **options)[0]
+
+
+def fitted_on(method, fold):
+    return in_lockstep([method.fit(fold)])[0]
 
 
 def frame_inputs(frame, columns):
@@ -94,7 +106,7 @@ def pool_of(residuals, held_out, target=0.0):
     paths = [
         spec.network(np.c_[own, np.full(checkpoints, target, np.float32)]) for own in residuals
     ]
-    return Pool(make_fold(rows), requests, paths)
+    return Pool(rows, Seed((0,)), requests, paths)
 
 
 def residuals_of(choice):
@@ -139,3 +151,23 @@ def flats(count=60, seed=0, noise=1.0):
 
 def rmse(predicted, actual):
     return float(np.sqrt(np.mean((np.asarray(predicted) - np.asarray(actual)) ** 2)))
+
+
+def make_classes(count=60, classes=3, seed=0, weighted=False):
+    """`make_rows` with the target cut into classes of equal size."""
+    rows = make_rows(count, seed=seed, noise=0.3)
+    target = np.float32(rows.target.argsort().argsort() * classes // count)
+    weights = np.random.default_rng(seed).uniform(0.2, 1.8, count) if weighted else None
+    groups = replace(rows.groups, strata=target.astype(int))
+    return Rows(rows.inputs, target, groups, Categorical(classes), weights)
+
+
+def plants(count=200, seed=0, labels=("ash", "elm", "oak")):
+    """A table whose class `y` is drawn from known probabilities, which come with it."""
+    rng = np.random.default_rng(seed)
+    height, wet = rng.normal(size=count), rng.random(count) < 0.5
+    scores = np.exp(np.c_[2 * height, 2 * wet - 1, -2 * height][:, : len(labels)])
+    truth = scores / scores.sum(axis=1, keepdims=True)
+    drawn = (rng.random((count, 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    frame = {"height": (300 + 40 * height).round(2), "soil": np.where(wet, "wet", "dry")}
+    return pd.DataFrame(frame | {"y": np.array(labels)[drawn]}), truth

@@ -1,5 +1,7 @@
 """Error = noise + bias² + variance, and member error - diversity = error.
 
+The error is the squared error, which for classes is the Brier score.
+
 Variance is the spread of predictions across repeats (ddof=1). Bias² is what remains of the error,
 which equals mean((mean prediction - truth)²) - variance/repeats. That estimate is unbiased, so it
 may fall a little below zero.
@@ -10,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensemble_cli.analysis.outcome import Outcome
+from ensemble_cli.model.likelihoods import Likelihood
 
 
 def probe_variance(outcomes: Sequence[Outcome], folds: int, probe_rows: int) -> float:
@@ -32,15 +35,21 @@ def jackknife(outcomes: Sequence[Outcome], folds: int, probe_rows: int) -> dict[
     return {"bias2": error - variance, "variance": variance}
 
 
-def held_out_variance(outcomes: Sequence[Outcome], test_rows: Sequence[np.ndarray]) -> float:
+def held_out_variance(
+    outcomes: Sequence[Outcome],
+    test_rows: Sequence[np.ndarray],
+    weights: np.ndarray,
+    likelihood: Likelihood,
+) -> float:
     """For real data: the variance of a row's predictions, over rows tested at least twice."""
     rows = np.concatenate(test_rows)
     predictions = np.concatenate([outcome.predictions for outcome in outcomes])
     counts = np.bincount(rows)
-    means = np.bincount(rows, predictions) / np.maximum(counts, 1)
-    squares = np.bincount(rows, (predictions - means[rows]) ** 2)
-    repeated = counts > 1
-    return float(np.mean(squares[repeated] / (counts[repeated] - 1))) if repeated.any() else np.nan
+    if not len(repeated := np.flatnonzero(counts > 1)):
+        return np.nan
+    means = np.column_stack([np.bincount(rows, each) for each in predictions.T])[rows]
+    squares = np.bincount(rows, likelihood.squares(predictions - means / counts[rows, None]))
+    return float(np.average(squares[repeated] / (counts[repeated] - 1), weights=weights[repeated]))
 
 
 def decompose(

@@ -101,7 +101,9 @@ def compare(
 
 
 def against_best(
-    losses: Mapping[str, Sequence[np.ndarray]], clusters: Sequence[np.ndarray]
+    losses: Mapping[str, Sequence[np.ndarray]],
+    clusters: Sequence[np.ndarray],
+    weights: Sequence[np.ndarray],
 ) -> dict[str, float]:
     """Each method's p-value against the one with the lowest error, with Holm's correction.
 
@@ -110,19 +112,19 @@ def against_best(
     Mackey 2020). The folds' own spread is a floor to its variance, since rows cannot show the
     luck of a whole fit.
     """
-    sizes = np.array(list(map(len, clusters)))
-    errors = {method: np.array([fold.mean() for fold in own]) for method, own in losses.items()}
+    shares = [fold / fold.sum() for fold in weights]
+    errors = {method: np.array(list(map(np.dot, own, shares))) for method, own in losses.items()}
     best = min(errors, key=lambda method: np.nan_to_num(errors[method].mean(), nan=np.inf))
     others = [method for method in losses if method != best]
     ids = np.unique(np.concatenate(clusters), return_inverse=True)[1]
-    if len(sizes) < 2 or not ids.any():
+    if len(shares) < 2 or not ids.any():
         return dict.fromkeys(losses, np.nan)
-    weights, count, p = np.repeat(1 / (sizes * len(sizes)), sizes), ids.max() + 1, []
+    share, count, p = np.concatenate(shares) / len(shares), ids.max() + 1, []
     for method in others:
         differences = np.concatenate(losses[method]) - np.concatenate(losses[best])
-        mean = float(weights @ differences)
+        mean = float(share @ differences)
         over_rows = (
-            np.sum(np.bincount(ids, weights * (differences - mean)) ** 2) * count / (count - 1)
+            np.sum(np.bincount(ids, share * (differences - mean)) ** 2) * count / (count - 1)
         )
         over_folds = Estimate.of(errors[method] - errors[best]).error ** 2
         error = float(np.sqrt(max(OVERLAP * over_rows, over_folds)))

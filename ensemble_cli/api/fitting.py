@@ -1,23 +1,23 @@
 """Fitting a deployable model on all rows, with an error estimate from rows that it never saw."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ensemble_cli.analysis.outcome import Outcome
 from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
-from ensemble_cli.methods.method import Baseline, Selector
-from ensemble_cli.model.model import Calibration, Model
+from ensemble_cli.model.intervals import HeldOutErrors
+from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.running.provenance import versions
 from ensemble_cli.running.runner import Watcher, make_plan
-from ensemble_cli.running.source import ALL_ROWS, Source
+from ensemble_cli.running.source import Source
 from ensemble_cli.running.tabulating import Results
-from ensemble_cli.running.unit import Done, Unit
-from ensemble_cli.running.workers import Job, Workers
+from ensemble_cli.running.unit import FinalFit, Unit
+from ensemble_cli.running.workers import Job, Work, Workers
 
 
 def methods_to_fit(method: Any) -> list[Any]:
@@ -28,96 +28,82 @@ def methods_to_fit(method: Any) -> list[Any]:
 
 
 def fit_model(
-    config: Config, source: Source, workers: Workers, watcher: Watcher, estimate: bool = True
+    config: Config,
+    sources: Sequence[Source],
+    workers: Workers,
+    watcher: Watcher,
+    estimate: bool = True,
 ) -> Model:
-    """Fit the config's last method. To `estimate`, run the same recipe on the protocol's folds."""
-    method, recipe = config.methods[-1], config.resolved()
-    recipe["data"] = {k: v for k, v in recipe["data"].items() if k in ("missing", "bounded")}
-    if isinstance(method, Baseline) and not method.saves:
+    """Fit the config's last method to each target. To `estimate`, also run the protocol's folds."""
+    method = config.methods[-1]
+    if not method.saves:
         raise InputError(
-            f"{method.method} is only for comparison: a model file holds networks. "
+            f"{method.method} is only for comparison, and a model file cannot hold it. "
             "Choose another method, such as auto."
         )
-    if isinstance(method, Selector) and method.lone_members:
-        lone = {"methods": [{"method": "bagging", "label": method.name}], "max_members": 1}
-        config = Config.model_validate(config.resolved() | lone)
-        method = config.methods[-1]
-
-    plan = make_plan(config, source, workers, check_folds=estimate)
-    units = [Unit(config, (ALL_ROWS,), (method,), plan.device)]
-    if estimate:
-        units += [replace(u, methods=(method,)) for u in plan.units() if method in u.methods]
-    done: dict[Unit, Done] = {}
-    jobs = [
-        Job(source, partial(replace, u), partial(done.__setitem__, u), len(u.places)) for u in units
-    ]
+    targets = [_Fitting.of(config, source, workers, estimate) for source in sources]
+    jobs = [job for target in targets for job in target.jobs()]
     with watcher.progress(sum(job.folds for job in jobs)) as advance:
-        workers.run(jobs, plan.device == "cuda", advance)
+        workers.run(jobs, any(target.final.device == "cuda" for target in targets), advance)
 
-    final, dataset = done[units[0]].final, source.dataset.where(source.fold(config, ALL_ROWS).train)
-    assert final is not None
-    preprocessing, choice = final
-    about = {
-        "target": dataset.target_name,
-        "method": method.name,
-        "rows": len(dataset.target),
-        "diverged": choice.diverged,
-        "config": recipe,
-        "data_hash": source.digest,
-        "versions": versions(),
-    }
-    calibration = Calibration()
-    if estimate:
-        outcomes = [outcome for unit in units[1:] for outcome in done[unit].outcomes[method.name]]
-        calibration, about["expected"] = _estimate(config, source, outcomes)
-    columns = tuple(map(Column.trained_on, dataset.columns, dataset.inputs.T))
-    return Model(columns, preprocessing, choice.ensemble, calibration, about)
+    recipe = config.resolved()
+    recipe["data"] = {k: v for k, v in recipe["data"].items() if k in ("missing", "bounded")}
+    about = {"method": method.name, "config": recipe, "versions": versions()}
+    trained = [source.dataset.inputs[source.whole(config).train] for source in sources]
+    columns = map(Column.trained_on, sources[0].dataset.columns, np.concatenate(trained).T)
+    return Model(tuple(columns), tuple(target.predictor() for target in targets), about)
 
 
-def _estimate(
-    config: Config, source: Source, outcomes: list[Outcome]
-) -> tuple[Calibration, dict[str, float]]:
-    results = Results(config, source, {"": outcomes})
-    residuals = results.predicted("") - results.actual
-    tested = len(np.unique(source.groups.ids[np.concatenate(results.test_rows)]))
-    sizes = list(map(len, results.test_rows))
-    return Calibration.of(residuals, tested), {
-        "rmse": float(np.sqrt(np.mean(residuals**2))),
-        "uncapped_rmse": float(
-            np.sqrt(np.average(results.each("", "uncapped_mse"), weights=sizes))
-        ),
-        "mae": float(np.mean(np.abs(residuals))),
-        "r2": float(results.summary("")["r2"]),
-        "folds": len(outcomes),
-    }
+@dataclass(frozen=True, eq=False)
+class _Fitting:
+    """The work for one target."""
 
+    source: Source
+    final: FinalFit
+    units: list[Unit]
+    done: dict[Work, Any] = field(default_factory=dict)
 
-def describe(model: Model) -> list[str]:
-    """What `ensemble fit` tells the user."""
-    about, expected, members = model.about, model.about["expected"], model.ensemble.members
-    weights = sum(member.shape.size for member in members)
-    lines = [
-        f"{about['method']}: {len(members)} network{'s' * (len(members) > 1)} with {weights:,} "
-        f"weights, trained on {about['rows']:,} rows",
-        f"Expected error in {about['target']}: RMSE {expected['rmse']:.4g}, "
-        f"mean absolute error {expected['mae']:.4g}, R² {expected['r2']:.3f}",
-        f"  over {expected['folds']} folds, on rows that neither training nor selection saw",
-    ]
-    if about["config"]["max_members"] and about["method"] != "single":
-        cost = expected["rmse"] / expected["uncapped_rmse"] - 1
-        lines.append(
-            f"The cap of {about['config']['max_members']} members costs {cost:+.1%}: "
-            f"without it the RMSE is {expected['uncapped_rmse']:.4g}"
+    @classmethod
+    def of(cls, config: Config, source: Source, workers: Workers, estimate: bool) -> "_Fitting":
+        plan, method = make_plan(config, source, workers, check_folds=estimate), config.methods[-1]
+        own = [unit for unit in plan.units() if estimate and method in unit.methods]
+        units = [replace(unit, methods=(method,), deployed=True) for unit in own]
+        return cls(source, FinalFit(config, method, plan.device), units)
+
+    def jobs(self) -> list[Job]:
+        folds = {self.final: 1} | {unit: len(unit.places) for unit in self.units}
+        return [
+            Job(self.source, partial(replace, work), partial(self.done.__setitem__, work), count)
+            for work, count in folds.items()
+        ]
+
+    def predictor(self) -> Predictor:
+        (preprocessing, selection), dataset = self.done[self.final], self.source.dataset
+        about = {
+            "rows": len(self.source.whole(self.final.config).train),
+            "diverged": selection.diverged,
+            "data_hash": self.source.digest,
+        }
+        errors = HeldOutErrors()
+        if self.units:
+            errors, about["expected"] = self._estimate()
+        return Predictor(
+            dataset.target_name, dataset.classes, preprocessing, selection.ensemble, errors, about
         )
-    if (low := model.preprocessing.target_low) > -np.inf:
-        high = model.preprocessing.target_high
-        bound = f"between {low:g} and {high:g}" if high < np.inf else f"at or above {low:g}"
-        lines.append(
-            f"Predictions and intervals stay {bound}, as {about['target']} did in training. "
-            "--unbounded lifts that bound."
-        )
-    if about["diverged"]:
-        lines.append(f"{about['diverged']} networks diverged, and were left out")
-    if expected["r2"] <= 0:
-        lines.append("This model does no better than predicting the mean.")
-    return lines
+
+    def _estimate(self) -> tuple[HeldOutErrors, dict[str, float]]:
+        name = self.final.method.name
+        outcomes = [each for unit in self.units for each in self.done[unit].outcomes[name]]
+        results = Results(self.final.config, self.source, {name: outcomes})
+        predicted, weights = results.predicted(name), np.concatenate(results.weights)
+        likelihood, actual = results.likelihood, results.actual
+        tested = len(np.unique(self.source.groups.ids[np.concatenate(results.test_rows)]))
+        mean = np.average(likelihood.observed(actual), axis=0, weights=weights)
+        guessed = likelihood.metrics(np.tile(mean, (len(actual), 1)), actual, weights)
+        fold_weights = list(map(np.sum, results.weights))
+        return HeldOutErrors.of(likelihood.misses(predicted, actual), weights, tested), {
+            **likelihood.metrics(predicted, actual, weights),
+            "uncapped_loss": np.average(results.each(name, "uncapped_loss"), weights=fold_weights),
+            "guessing_loss": guessed[likelihood.loss_name],
+            "folds": len(outcomes),
+        }

@@ -7,12 +7,12 @@ from typing import Any
 from ensemble_cli.config.loading import make_configs
 from ensemble_cli.config.schema import DEFAULT_METHODS, Config
 from ensemble_cli.errors import InputError
-from ensemble_cli.running.source import Source, load_source
+from ensemble_cli.running.source import Source, load_sources
 
 COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
 FOLDS = 5
-WIDE = 50
-"""With more inputs than this, after encoding, `adam` is far faster than Levenberg-Marquardt."""
+WIDE, MANY_CLASSES = 50, 20
+"""With more encoded inputs or classes, `adam` is far faster than Levenberg-Marquardt."""
 
 
 def protocol_for(group: str | None = None, time: str | None = None) -> dict[str, Any]:
@@ -22,16 +22,19 @@ def protocol_for(group: str | None = None, time: str | None = None) -> dict[str,
     return {**kind, "folds": FOLDS, "repeats": 1}
 
 
-def suited(given: dict[str, Any], source: Source, settings: Sequence[str] = ()) -> dict[str, Any]:
+def suited(
+    given: dict[str, Any], sources: Sequence[Source], settings: Sequence[str] = ()
+) -> dict[str, Any]:
     """`given`, with the defaults that depend on the table's shape."""
     chosen = given.keys() | {setting.partition("=")[0].split(".")[0] for setting in settings}
-    wide = source.width > WIDE and not chosen & {"training", "pool"}
+    wide = any(s.width > WIDE or len(s.dataset.classes) > MANY_CLASSES for s in sources)
+    wide = wide and not chosen & {"training", "pool"}
     return {"training": {"trainer": "adam"}, **given} if wide else given
 
 
 def file_config(
     file: Path, data: dict[str, Any], given: dict[str, Any], settings: Sequence[str], origin: str
-) -> tuple[Config, Source]:
+) -> tuple[Config, list[Source]]:
     """Read a file, and make the one config for it. `--set` has the last word."""
     given = {"name": file.stem, "data": {"source": str(file.absolute()), **data}, **given}
     if any(setting.startswith("protocol.kind=") for setting in settings):
@@ -39,5 +42,5 @@ def file_config(
     first, *others = make_configs(given, settings, origin)
     if others:
         raise InputError(f"{origin}: a sweep needs a config file and `ensemble run`.")
-    source = load_source(first)
-    return make_configs(suited(given, source, settings), settings, origin)[0], source
+    sources = load_sources(first)
+    return make_configs(suited(given, sources, settings), settings, origin)[0], sources

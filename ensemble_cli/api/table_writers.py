@@ -49,7 +49,7 @@ def holds_predictions(path: Path) -> bool:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with path.open("rb") as file:
-        start = file.read(1000)
+        start = file.read(1 << 16)
     try:
         if start.startswith(b"PAR1"):
             names = read_schema(path).names
@@ -59,7 +59,8 @@ def holds_predictions(path: Path) -> bool:
                 names = book.get_sheet_by_name(title, load_merged_cells=False).to_python(nrows=1)[0]
         else:
             names = next(csv.reader(start.decode("latin-1").replace("\t", ",").splitlines()))
-        return names[0] == FIRST_COLUMN
+        of_targets = [name for name in map(str, names) if name.startswith(f"{FIRST_COLUMN}_")]
+        return names[0] == FIRST_COLUMN or (len(of_targets) > 1 and of_targets[0] == names[0])
     except (CalamineError, ValueError, IndexError, csv.Error):
         return False
 
@@ -147,7 +148,7 @@ def _sheet_cells(chunk: Chunk, index: int) -> list[Any]:
     cells = column.to_pylist()
     if not is_text(column):
         return [str(c) if isinstance(c, int) and abs(c) >= 1e15 else c for c in cells]
-    if chunk.numbers is not None:
+    if chunk.numbers is not None and table.num_columns - index <= chunk.numbers.shape[1]:
         typed = chunk.numbers[:, index - table.num_columns].tolist()
     else:
         typed = [chunk.points and bool(PLAIN_NUMBER.fullmatch(cell or "")) for cell in cells]

@@ -16,7 +16,7 @@ from ensemble_cli.process import ONE_THREAD, collect_rarely
 from ensemble_cli.report.escaping import visible
 
 app = typer.Typer(
-    help="Ensembles of small neural networks for regression: compare, reproduce, deploy.",
+    help="Ensembles of small neural networks for tables: compare, reproduce, deploy.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ensemble_cli.cli import options as o
-from ensemble_cli.errors import InputError, require
+from ensemble_cli.errors import require
 from ensemble_cli.output import STANDARD, Output
 from ensemble_cli.report.escaping import visible
 
@@ -21,19 +21,12 @@ def _say(output: Output, *lines: str) -> None:
     print(*map(visible, lines), sep="\n", file=output.messages)
 
 
-def _one(targets: list[str]) -> str:
-    if len(targets) > 1:
-        raise InputError(
-            f"--target is given {len(targets)} times. Give one, and --drop the other targets, so "
-            "that they do not serve as inputs."
-        )
-    return targets[0]
-
-
 def compare(
     file: o.File,
     target: o.Target,
     out: o.Out = Path("results"),
+    task: o.Tasks = None,
+    weight: o.Weight = None,
     group: o.Group = None,
     time: o.Time = None,
     max_members: o.MaxMembers = None,
@@ -59,7 +52,9 @@ def compare(
     from ensemble_cli.running.workers import Workers
 
     data = _given(
-        target=_one(target),
+        target=target,
+        task=task,
+        weight=weight,
         drop=drop,
         keep=keep,
         categories=category,
@@ -70,10 +65,12 @@ def compare(
     ) | {"bounded": not unbounded}
     given = _given(protocol=protocol_for(group, time), methods=COMPARED, max_members=max_members)
     workers, terminal = Workers(jobs, device.value, scheduler), Terminal()
-    config, source = file_config(file, data, given, settings or (), "compare")
-    runs = run_configs([config], out, workers, terminal, force, lambda _: source)
+    config, sources = file_config(file, data, given, settings or (), "compare")
+    loaded = dict(zip(config.data.target, sources, strict=True))
+    runs = run_configs([config], out, workers, terminal, force, lambda c: loaded[c.data.target[0]])
     sys.stdout.write(show(runs, "text"))
-    terminal.note(f"The results, and the config that gave them, are in {runs[0].folder}")
+    folders = ", ".join(str(each.folder) for each in runs)
+    terminal.note(f"The results, and the config that gave them, are in {folders}")
 
 
 def fit(
@@ -81,6 +78,8 @@ def fit(
     target: o.Target,
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
     method: Annotated[str, Option(metavar="NAME", help="See `ensemble list`.")] = "auto",
+    task: o.Tasks = None,
+    weight: o.Weight = None,
     group: o.Group = None,
     time: o.Time = None,
     max_members: o.MaxMembers = None,
@@ -99,7 +98,8 @@ def fit(
     force: o.Replace = False,
 ) -> None:
     """Train on a whole table, save the model, and say what error to expect."""
-    from ensemble_cli.api.fitting import describe, fit_model, methods_to_fit
+    from ensemble_cli.api.describing import describe
+    from ensemble_cli.api.fitting import fit_model, methods_to_fit
     from ensemble_cli.api.table_config import file_config, protocol_for
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.model.model_file import is_model, save_model
@@ -108,7 +108,9 @@ def fit(
     output = Output(out, "a model", is_model, force)
     output.check(file)
     data = _given(
-        target=_one(target),
+        target=target,
+        task=task,
+        weight=weight,
         drop=drop,
         keep=keep,
         categories=category,
@@ -121,9 +123,10 @@ def fit(
         protocol=protocol_for(group, time), methods=methods_to_fit(method), max_members=max_members
     )
     workers, terminal = Workers(jobs, device.value, scheduler), Terminal(resumes=False)
-    config, source = file_config(file, data, given, settings or (), "fit")
-    terminal.data(config, source)
-    model = fit_model(config, source, workers, terminal)
+    config, sources = file_config(file, data, given, settings or (), "fit")
+    for source in sources:
+        terminal.data(config, source)
+    model = fit_model(config, sources, workers, terminal)
     with output.open() as sink:
         save_model(model, sink)
         size = sink.tell()
@@ -134,7 +137,8 @@ def predict(
     model_file: o.ModelFile,
     file: o.File,
     interval: Annotated[
-        float | None, Option(metavar="LEVEL", help="Add bounds that cover this share, like 0.9.")
+        float | None,
+        Option(metavar="LEVEL", help="Add bounds or a set that cover this share: 0.9."),
     ] = None,
     out: Annotated[
         Path, Option(metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file, or - for stdout.")
@@ -172,6 +176,7 @@ def export(
 ) -> None:
     """Convert a model to ONNX, with its preprocessing inside the graph."""
     require("onnx", "export", "onnx")
+    from ensemble_cli.api.describing import describe_graph
     from ensemble_cli.model.model_file import load_model
     from ensemble_cli.model.onnx_graph import is_export, to_onnx
 
@@ -180,13 +185,5 @@ def export(
     model = load_model(model_file)
     with output.open() as sink:
         sink.write(to_onnx(model))
-    lines = [
-        f"Wrote {onnx}. Its input is a float64 matrix with NaN for missing, and these columns:"
-    ]
-    coding = {"number": "", "yes/no": ": yes = 1, no = 0", "date": ": days since 1970-01-01"}
-    for column in model.columns:
-        codes = ", ".join(f"{label} = {code}" for code, label in enumerate(column.categories[:12]))
-        more = ", ... (all are in the file's metadata)" * (len(column.categories) > 12)
-        how = ": 20% = 0.2" if column.percent else coding.get(column.kind, f": {codes}{more}")
-        lines.append(f"  {column.name}{how}")
-    _say(output, *lines)
+    first = f"Wrote {onnx}. Its input is a float64 matrix with NaN for missing, and these columns:"
+    _say(output, first, *describe_graph(model))

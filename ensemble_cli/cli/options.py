@@ -20,6 +20,11 @@ class FormatName(StrEnum):
     latex = "latex"
 
 
+class Task(StrEnum):
+    regression = "regression"
+    classification = "classification"
+
+
 class Paper(StrEnum):
     fu = "fu"
     navone = "navone"
@@ -31,7 +36,9 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder for results.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder with runs, at any depth.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `ensemble fit`.")]
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or Parquet table.")]
-Target = Annotated[list[str], Option(metavar="COLUMN", help="The column to predict.")]
+Target = Annotated[
+    list[str], Option(metavar="COLUMN", help="The column to predict. Repeat it for several.")
+]
 Formats = Annotated[
     FormatName, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
 ]
@@ -46,6 +53,15 @@ Unbounded = Annotated[
     bool, Option("--unbounded", help="Allow predictions below 0, though no target was.")
 ]
 Replace = Annotated[bool, Option("--force", help="Replace the output file, whatever it holds.")]
+Tasks = Annotated[
+    Task | None,
+    Option(
+        "--task",
+        metavar="TASK",
+        help="regression or classification. By default, text is classified.",
+    ),
+]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Keep rows that share its value on one side.")
 ]

@@ -25,6 +25,12 @@ class Terminal(Watcher):
         for line in textwrap.wrap(text, 80, initial_indent="  ", subsequent_indent="    "):
             self.note(line)
 
+    def _list(self, title: str, names: list[str]) -> None:
+        more = len(names) - LISTED_COLUMNS
+        self._item(
+            f"{title}: {', '.join(names[:LISTED_COLUMNS])}" + f" and {more} more" * (more > 0)
+        )
+
     def data(self, config: Config, source: Source) -> None:
         import numpy as np
 
@@ -36,10 +42,10 @@ class Terminal(Watcher):
             facts += [f"{gaps:,} missing"] * bool(gaps)
             kinds[column.kind].append(column.name + f" ({', '.join(facts)})" * bool(facts))
         for kind, names in () if config.data.source in BUILT_IN else kinds.items():
-            more = len(names) - LISTED_COLUMNS
-            self._item(
-                f"{kind}: {', '.join(names[:LISTED_COLUMNS])}" + f" and {more} more" * (more > 0)
-            )
+            self._list(kind, names)
+        if dataset.classes:
+            counts = np.bincount(dataset.target.astype(int), minlength=len(dataset.classes))
+            self._list("classes", list(map("{} ({:,})".format, dataset.classes, counts)))
         for text in source.notes:
             self._item(text)
         if config.protocol.kind in ("group", "time"):

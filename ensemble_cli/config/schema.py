@@ -4,17 +4,16 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, SerializeAsAny, model_validator
 
 from ensemble_cli.datasets.fetched import FETCHED
 from ensemble_cli.datasets.generated import GENERATED
 from ensemble_cli.datasets.protocols import PROTOCOLS, KFold, Protocol
 from ensemble_cli.datasets.shipped import SHIPPED
 from ensemble_cli.errors import suggest
-from ensemble_cli.methods.controls import Control
-from ensemble_cli.methods.method import Method, Selector
+from ensemble_cli.methods.method import Method
 from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.model.preprocessing import Scale
+from ensemble_cli.model.scaling import Scale
 from ensemble_cli.pool.fold import PoolSpec, Validation
 from ensemble_cli.settings import BadKey, Count, Members, Real, Settings, Whole, one_of
 from ensemble_cli.training.settings import TRAINERS, Architecture, LevenbergMarquardt, Training
@@ -40,7 +39,11 @@ class Data(Settings):
     rows: Annotated[Count, Field(ge=2)] | None = None
     inputs: Annotated[Count, Field(le=10_000)] | None = None
     noise: Annotated[Real, Field(ge=0)] | None = None
-    target: str | None = None
+    target: Annotated[
+        Names, PlainSerializer(lambda names: names if names[1:] else "".join(names))
+    ] = ()
+    task: Literal["regression", "classification"] | None = None
+    weight: str | None = None
     drop: Names = ()
     keep: Names = ()
     categories: Names = ()
@@ -67,9 +70,9 @@ class Data(Settings):
                 raise BadKey("rows", f"rows × inputs may be at most {MAX_GENERATED_CELLS:,}")
         elif self.source in BUILT_IN:
             allowed = {"drop", "keep"}
-        elif self.target is None and "." not in self.source:
+        elif not self.target and "." not in self.source:
             raise BadKey("source", f"no data set '{self.source}'. {suggest(self.source, BUILT_IN)}")
-        elif self.target is None:
+        elif not self.target:
             raise BadKey("target", "missing. Name the column to predict")
         else:
             allowed = given - {"rows", "inputs", "noise"}
@@ -160,9 +163,33 @@ class Config(Settings):
 
     def with_sources(self, method: Method) -> list[Method]:
         """The method, after the one that it takes its size from, if any."""
-        if isinstance(method, Control) and isinstance(method.size, str):
-            return [next(other for other in self.methods if other.name == method.size), method]
-        return [method]
+        return [*(other for other in self.methods if other.name == method.needs), method]
+
+    def for_each_target(self) -> list["Config"]:
+        """With several targets, a config for each, in which the others are no inputs."""
+        if len(targets := self.data.target) < 2:
+            return [self]
+        configs = []
+        for index, target in enumerate(targets):
+            drop = (*self.data.drop, *targets[:index], *targets[index + 1 :])
+            data = self.data.model_copy(update={"target": (target,), "drop": drop})
+            configs.append(self.model_copy(update={"name": f"{self.name}-{target}", "data": data}))
+        return configs
+
+    def check_for_classes(self) -> None:
+        """Raise BadKey if the config holds anything that cannot classify."""
+        for index, method in enumerate(self.methods):
+            if reason := method.why_not_classes:
+                raise BadKey(
+                    f"methods.{index}", f"{method.method} cannot classify: {reason}. Remove it"
+                )
+        for _, training, _ in self.pool_spec.specs:
+            if training.why_not_classes and any(m.follows_pool_spec for m in self.methods):
+                raise BadKey(
+                    "pool" if self.pool else "training.trainer",
+                    f"{training.trainer} cannot classify: {training.why_not_classes}. "
+                    "Use levenberg-marquardt, bayesian or adam",
+                )
 
     def resolved(self) -> dict[str, Any]:
         """Every setting in force, as plain values that validate to this config again."""
@@ -195,15 +222,12 @@ class Config(Settings):
     @model_validator(mode="after")
     def _check_methods(self) -> Self:
         names = [method.name for method in self.methods]
-        sizers = [
-            m.name for m in self.methods if isinstance(m, Selector) and not isinstance(m, Control)
-        ]
+        sizers = [m.name for m in self.methods if m.shares_pool and not m.needs]
         for index, method in enumerate(self.methods):
             try:
                 if method.name in names[:index]:
                     raise ValueError(f"'{method.name}' is listed twice. Give each its own label")
-                size = method.size if isinstance(method, Control) else 0
-                if isinstance(size, str) and size not in sizers:
+                if (size := method.needs) is not None and size not in sizers:
                     raise ValueError(
                         f"{method.name} takes its size from '{size}', which is not a selector of "
                         "this config. Add it to methods, or set size to a selector or a number"
@@ -211,4 +235,6 @@ class Config(Settings):
                 method.check(self.pool_spec)
             except ValueError as error:
                 raise BadKey(f"methods.{index}", str(error)) from None
+        if self.data.task == "classification":
+            self.check_for_classes()
         return self

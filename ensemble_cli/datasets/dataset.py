@@ -1,8 +1,8 @@
 """A table of rows to learn from, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -58,21 +58,51 @@ def without_codes(columns: Sequence[Column], inputs: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
-    """Inputs and a target, with what is known of how the rows belong together."""
+class Cases:
+    """Rows of inputs, with what is known of how they belong together."""
 
     columns: tuple[Column, ...]
     inputs: np.ndarray  # (row, column), float64
-    target: np.ndarray  # (row,), float64 and finite
-    target_name: str = "target"
+    _: KW_ONLY
     groups: np.ndarray | None = None  # (row,), integers: equal for rows that must stay together
     times: np.ndarray | None = None  # (row,), numbers that sort the rows in time
+    weights: np.ndarray | None = None  # (row,), how much each row counts
     lines: np.ndarray | None = None  # (row,), where each row stands in the user's table
     spoilt: np.ndarray | None = None  # (row,), true where a wild cell keeps a row out of use
-    bounded: bool = False  # whether predictions keep within the target's natural bounds
     notes: tuple[str, ...] = ()  # sentences for the user: what was left out or looks wrong
 
-    def where(self, kept: np.ndarray) -> "Dataset":
+    def where(self, kept: np.ndarray) -> Self:
         """The rows that a mask or indices pick."""
-        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **{name: array[kept] for name, array in arrays.items()})
+        arrays: Any = {k: v[kept] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
+
+    def normalised(self) -> Self:
+        """With weights whose mean is 1, so that their unit has no effect."""
+        if self.weights is None:
+            return self
+        relative = self.weights / self.weights.max()
+        return replace(self, weights=relative / relative.mean())
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self.inputs)) if self.weights is None else self.weights
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset(Cases):
+    """Cases with one target."""
+
+    target: np.ndarray  # (row,), float64 and finite: a number, or an index in `classes`
+    target_name: str = "target"
+    classes: tuple[str, ...] = ()  # none, for a number
+    bounded: bool = False  # whether predictions keep within the target's natural bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A target as it was read, before the rows that lack it are dropped."""
+
+    name: str
+    values: np.ndarray  # (row,), as a data set's target, but with NaN for a missing one
+    classes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ensemble_cli.datasets.dataset import Dataset, without_codes
+from ensemble_cli.datasets.dataset import Cases, Target, without_codes
 
 MIN_ROWS = 8
 NINES = re.compile(r"-?99+(\.9+)?|-9(\.9+)?")
@@ -103,50 +103,61 @@ def _wild_end(values: np.ndarray, counts: np.ndarray, most: int) -> list[int]:
     return []
 
 
-def screened(dataset: Dataset, trusted: Sequence[str], line_word: str) -> Dataset:
-    """`dataset` with the odd values of its numeric columns named, and made harmless.
+def screened(
+    cases: Cases, targets: Sequence[Target], trusted: Sequence[str], line_word: str
+) -> tuple[Cases, list[Target]]:
+    """With the odd values of numeric columns named, and made missing cells, also in new rows.
 
-    They become missing cells, also in new rows. A row goes if that was its target. A row with a
-    rare one among its inputs is spoilt: it would teach little, and its error would mislead.
+    A row with a rare one among its inputs is spoilt: it would teach little, and its error would
+    mislead.
     """
-    assert dataset.lines is not None
+    assert cases.lines is not None
+    lines, rows = cases.lines, len(cases.inputs)
     numeric = {
-        index: (column.name, dataset.inputs[:, index])
-        for index, column in enumerate(dataset.columns)
-        if column.kind == "number"
-    } | {-1: (dataset.target_name, dataset.target)}
-    numeric = {index: each for index, each in numeric.items() if each[0] not in trusted}
-    found = {index: find_odd(cells) for index, (_, cells) in numeric.items()}
-    if not any(codes or wild for codes, wild in found.values()):
-        return dataset
-    table_codes = sorted({code for codes, _ in found.values() for code in codes})
+        c.name: x for c, x in zip(cases.columns, cases.inputs.T, strict=True) if c.kind == "number"
+    }
+    # Targets go by number, since from Python one may have an input's name.
+    named: dict[str | int, np.ndarray] = {k: x for k, x in numeric.items() if k not in trusted}
+    named |= {n: t.values for n, t in enumerate(targets) if not t.classes and t.name not in trusted}
+    odd = _odd_values(named)
 
-    rows = len(dataset.target)
-    columns, notes = list(dataset.columns), list(dataset.notes)
-    kept, spoilt, named = np.ones(rows, bool), np.zeros(rows, bool), []
-    for index, (name, cells) in numeric.items():
-        odd = {*found[index][0], *found[index][1]}
-        bulk = Bulk(np.setdiff1d(cells[~np.isnan(cells)], [*odd, *table_codes]))
-        odd |= {code for code in table_codes if len(bulk.values) > 1 and bulk.shuns(code)}
-        hit = np.isin(cells, list(odd))
-        if index < 0:
-            kept = ~hit
-        else:
-            columns[index] = replace(columns[index], codes=(*columns[index].codes, *sorted(odd)))
+    def note(name: str, cells: np.ndarray, hit: np.ndarray, effect: str) -> list[str]:
+        listed = ", ".join(f"{value:.12g}" for value in np.unique(cells[hit])[:5])
+        first = f"{line_word} {lines[hit.argmax()]}"
+        where = f"{hit.sum():,} rows, first in {first}" if hit.sum() > 1 else first
+        return [f"'{name}' is {listed} in {where}, far from its other values. {effect}"] * bool(
+            listed
+        )
+
+    columns, notes, spoilt = list(cases.columns), list[str](), np.zeros(rows, bool)
+    for index, column in enumerate(cases.columns):
+        if codes := odd.get(column.name):
+            columns[index] = replace(column, codes=(*column.codes, *codes))
+            hit = np.isin(cases.inputs[:, index], codes)
             spoilt |= hit & (hit.sum() <= few(rows))
-        if hit.any():
-            listed = ", ".join(f"{value:.12g}" for value in np.unique(cells[hit])[:5])
-            first = f"{line_word} {dataset.lines[hit.argmax()]}"
-            where = f"{hit.sum():,} rows, first in {first}" if hit.sum() > 1 else first
-            effect = "Left out, as rows without a target are" if index < 0 else "Read as missing"
-            named.append(f"'{name}' is {listed} in {where}, far from its other values. {effect}.")
-    if not 0 < spoilt.sum() <= max(few(rows), SPOILT_SHARE * rows):
-        spoilt[:] = False
-    else:
-        lines = ", ".join(map(str, dataset.lines[spoilt][:5])) + ", ..." * int(spoilt.sum() > 5)
-        named.append(f"Neither trained on nor tested, for a wild input: {line_word} {lines}.")
-    named[-1] += f" {KEEP}"
-    inputs = without_codes(columns, dataset.inputs)
-    return replace(
-        dataset, columns=tuple(columns), inputs=inputs, spoilt=spoilt, notes=(*notes, *named)
-    ).where(kept)
+            notes += note(column.name, cases.inputs[:, index], hit, "Read as missing.")
+    if 0 < spoilt.sum() <= max(few(rows), SPOILT_SHARE * rows):
+        listed = ", ".join(map(str, lines[spoilt][:5])) + ", ..." * int(spoilt.sum() > 5)
+        notes.append(f"Neither trained on nor tested, for a wild input: {line_word} {listed}.")
+        cases = replace(cases, spoilt=spoilt)
+    notes[-1:] = [f"{last} {KEEP}" for last in notes[-1:]]
+
+    kept = list(targets)
+    for index, target in enumerate(targets):
+        hit = np.isin(target.values, odd.get(index, []))
+        said = note(target.name, target.values, hit, f"Left out, as rows without it are. {KEEP}")
+        values = np.where(hit, np.nan, target.values)
+        kept[index] = replace(target, values=values, notes=(*target.notes, *said))
+    inputs = without_codes(columns, cases.inputs)
+    return replace(cases, columns=tuple(columns), inputs=inputs, notes=(*cases.notes, *notes)), kept
+
+
+def _odd_values(columns: dict[str | int, np.ndarray]) -> dict[str | int, list[float]]:
+    """Each column's own, and the codes of the others that would be out of place in it."""
+    found = {key: find_odd(cells) for key, cells in columns.items()}
+    odd = {key: {*codes, *wild} for key, (codes, wild) in found.items()}
+    if shared := {code for codes, _ in found.values() for code in codes}:
+        for key, cells in columns.items():
+            bulk = Bulk(np.setdiff1d(cells[~np.isnan(cells)], [*odd[key], *shared]))
+            odd[key] |= {code for code in shared if len(bulk.values) > 1 and bulk.shuns(code)}
+    return {key: sorted(values) for key, values in odd.items()}

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.datasets.repeats import Copies, repeat_groups
-from ensemble_cli.datasets.rows import Groups
 from ensemble_cli.errors import InputError
 from ensemble_cli.settings import Count, Settings, Share
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from ensemble_cli.datasets.dataset import Dataset
-from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.datasets.groups import Groups
 
 Copies = Literal["auto", "inputs", "together", "apart"]
 FEW_LEVELS = 12

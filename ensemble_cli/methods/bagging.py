@@ -1,8 +1,8 @@
-"""Bagging (Breiman 1996), which Navone et al. call Simple, and the lone network."""
+"""Bagging (Breiman 1996), which Navone et al. call Simple."""
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
 
 
 class Bagging(Selector):
@@ -10,12 +10,3 @@ class Bagging(Selector):
 
     def select(self, pool: Pool) -> Selection:
         return pool.best.grow(range(len(pool)))
-
-
-class Single(Selector):
-    """No ensemble: the mean error of a lone member."""
-
-    lone_members = True
-
-    def select(self, pool: Pool) -> Selection:
-        return pool.best.choose(range(len(pool)))

@@ -9,7 +9,7 @@ from pydantic import Field
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.pool.kmeans import cluster_for_every_k
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
 from ensemble_cli.settings import Count
 
 
@@ -23,8 +23,10 @@ class Clustering(Selector):
 
     def select(self, pool: Pool) -> Selection:
         best = pool.best
-        # Residuals lie as far apart as predictions do, and lose less to rounding.
-        points = np.array([pool.residuals(m, c) for m, c in enumerate(best.checkpoints)], float)
+        # Deviations lie as far apart as predictions do, and lose less to rounding.
+        points = np.array(
+            [pool.deviations(m, c).ravel() for m, c in enumerate(best.checkpoints)], float
+        )
         clusterings = cluster_for_every_k(
             points @ points.T,
             self.max_clusters,

@@ -3,13 +3,24 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
+from ensemble_cli.pool.fold import TrainingFold
+from ensemble_cli.pool.lockstep import Asks
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
 from ensemble_cli.settings import Count
 
 
 class Control(Selector):
     size: Count | str = "clustering"  # a number, or the selector whose size to take in each fold
+
+    @property
+    def needs(self) -> str | None:
+        return self.size if isinstance(self.size, str) else None
+
+    def fit(self, fold: TrainingFold) -> Asks[Selection]:
+        size = len(fold.selections[self.needs].ensemble.members) if self.needs else self.size
+        pool = yield from fold.pool()
+        return self.model_copy(update={"size": size}).select(pool)
 
 
 class TopK(Control):

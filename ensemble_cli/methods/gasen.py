@@ -7,7 +7,8 @@ from pydantic import Field
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
+from ensemble_cli.pool.stopped import StoppedPool
 from ensemble_cli.settings import Count, Share
 
 
@@ -21,17 +22,17 @@ class Gasen(Selector):
     needs_shared_rows = True
 
     def select(self, pool: Pool) -> Selection:
-        weights = self.evolve(pool.best.products, pool.seed.rng("gasen"))
+        weights = self.evolve(pool.best, pool.seed.rng("gasen"))
         threshold = min(self.threshold or 1 / len(pool), weights.max())
         return pool.best.weigh((weights >= threshold).astype(float))
 
-    def evolve(self, products: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def evolve(self, members: StoppedPool, rng: np.random.Generator) -> np.ndarray:
         """Tournaments of two, arithmetic crossover and Gaussian mutation. The fittest survives."""
-        size, genes = self.population, len(products)
+        size, genes = self.population, len(members.networks)
         weights = rng.random((size, genes))  # (individual, member)
         for _ in range(self.generations):
             weights /= weights.sum(axis=1, keepdims=True)
-            errors = (weights @ products * weights).sum(axis=1)
+            errors = members.loss(weights)
             fittest = weights[errors.argmin()]
             one, other = rng.integers(size, size=(2, 2, size))
             mothers, fathers = weights[np.where(errors[one] < errors[other], one, other)]

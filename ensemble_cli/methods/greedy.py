@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
 from ensemble_cli.settings import Count
 
 
@@ -19,10 +19,8 @@ class Greedy(Selector):
     needs_shared_rows = True
 
     def select(self, pool: Pool) -> Selection:
-        products = pool.best.products
         counts, history = np.zeros(len(pool)), []
         for size in range(1, self.rounds + 1):
-            # One more of member m adds 2·(products·counts)ₘ + productsₘₘ to counts·products·counts.
-            counts[np.argmin(2 * products @ counts + np.diag(products))] += 1
+            counts[pool.best.loss_with_each(counts).argmin()] += 1
             history.append(counts / size)
-        return pool.best.weigh(min(history, key=lambda weights: weights @ products @ weights))
+        return pool.best.weigh(history[pool.best.loss(np.array(history)).argmin()])

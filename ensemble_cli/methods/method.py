@@ -1,50 +1,75 @@
-"""The three kinds of method. A method's fields are its options in a config."""
+"""What a method is. Its fields are its options in a config."""
 
-from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
-from ensemble_cli.datasets.rows import Rows
-from ensemble_cli.model.members.network import Network
-from ensemble_cli.pool.fold import Asks, PoolSpec, TrainingFold
+from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.members import Member
+from ensemble_cli.pool.fold import PoolSpec, TrainingFold
+from ensemble_cli.pool.lockstep import Asks
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import HeldOut, Selection
 from ensemble_cli.seeds import Seed
 from ensemble_cli.settings import Settings
-from ensemble_cli.training.batching import train
+from ensemble_cli.training.rows import Rows
 
 
 class Method(Settings):
+    """One entry point, `fit`, and what the planner and the config check need to know of it."""
+
     method: str = ""
     label: Annotated[str, Field(min_length=1, max_length=100)] | None = None
 
     follows_pool_spec: ClassVar[bool] = True  # if not, the config's networks and scaling are unused
+    shares_pool: ClassVar[bool] = False  # whether it needs no networks but the fold's pool
+    saves: ClassVar[bool] = True  # whether a model file can hold its members
+    why_not_classes: ClassVar[str] = ""  # if it cannot classify
+    libraries: ClassVar[tuple[str, ...]] = ()  # imported first, so that their threads are limited
+
+    def fit(self, fold: TrainingFold) -> Asks[Selection]:
+        raise NotImplementedError
 
     @property
     def name(self) -> str:
         return self.label or self.method
+
+    @property
+    def needs(self) -> str | None:
+        """The name of a selector whose selection `fit` reads from the fold."""
+        return None
+
+    def check(self, pool_spec: PoolSpec) -> None:
+        """Raise ValueError, with the mend, if the method cannot work with such a pool."""
+
+    def networks_at_once(self, pool_spec: PoolSpec) -> int:
+        """How many networks one fold asks for at a time, so that folds can be grouped."""
+        return pool_spec.members
+
+    def load(self) -> None:
+        for library in self.libraries:
+            import_module(library)
 
     def entry(self) -> str | dict[str, Any]:
         """The method as a config lists it."""
         options = self.model_dump(mode="json", exclude_none=True)
         return options if len(options) > 1 else self.method
 
-    def load(self) -> None:
-        """Import the libraries that the method needs, so that their threads can be limited."""
-
-    def check(self, pool_spec: PoolSpec) -> None:
-        """Raise ValueError, with the mend, if the method cannot work with this recipe."""
-
 
 class Selector(Method):
     """Picks an ensemble from the pool that all of a fold's selectors share."""
 
+    shares_pool = True
     needs_held_out_rows: ClassVar[bool] = False
     needs_shared_rows: ClassVar[bool] = False  # all members validated on the same rows
-    lone_members: ClassVar[bool] = False  # score the members one by one, not their combination
+
+    def select(self, pool: Pool) -> Selection:
+        raise NotImplementedError
+
+    def fit(self, fold: TrainingFold) -> Asks[Selection]:
+        pool = yield from fold.pool()
+        return self.select(pool)
 
     def check(self, pool_spec: PoolSpec) -> None:
         if self.needs_shared_rows and pool_spec.validation in ("none", "out-of-bag"):
@@ -58,52 +83,32 @@ class Selector(Method):
                 "Set validation to a share such as 0.2, out-of-bag or cross-fit"
             )
 
-    def select(self, pool: Pool) -> Selection:
-        raise NotImplementedError
-
-
-class Builder(Method):
-    """Asks for training as it goes."""
-
     def networks_at_once(self, pool_spec: PoolSpec) -> int:
-        """How many networks one fold asks for at a time, so that folds can be grouped."""
-        return pool_spec.members
-
-    def build(self, fold: TrainingFold) -> Asks[Selection]:
-        raise NotImplementedError
-
-
-class Predictor(Protocol):
-    def predict(self, inputs: np.ndarray) -> np.ndarray: ...
+        return pool_spec.members * (1 + pool_spec.stand_ins)
 
 
 class Baseline(Method):
-    """Wraps a scikit-learn model."""
+    """One model from scikit-learn. Its probabilities are calibrated as the ensembles' are."""
 
     follows_pool_spec = False
-    saves: ClassVar[bool] = False  # whether `fit` returns a Selection, which a model file can hold
+    libraries = ("sklearn",)
 
-    def load(self) -> None:
-        import_module("sklearn")
-
-    def fit(self, rows: Rows, seed: Seed) -> Selection | Predictor:
+    def train(self, rows: Rows, seed: Seed) -> Member:
         raise NotImplementedError
 
+    def fit(self, fold: TrainingFold) -> Asks[Selection]:
+        yield from ()
+        rows, held_out = fold.rows, []
+        if rows.groups.count > 1:
+            aside = rows.groups.last(0.2, fold.seed.rng("validation"))
 
-def build_together(
-    builder: Builder, folds: Sequence[TrainingFold], device: str = "cpu"
-) -> list[Selection]:
-    """Advance a builder on several folds in lockstep, so that their networks train together."""
-    builds = [builder.build(fold) for fold in folds]
-    asked = {index: next(build) for index, build in enumerate(builds)}
-    choices = {}
-    while asked:
-        trained = iter(train([request for each in asked.values() for request in each], device))
-        for index, requests in list(asked.items()):
-            answer: list[Network | None] = [next(trained) for _ in requests]
-            try:
-                asked[index] = builds[index].send(answer)
-            except StopIteration as end:
-                choices[index] = end.value
-                del asked[index]
-    return [choices[index] for index in range(len(folds))]
+            def by_stand_in() -> Any:
+                stand_in = self.train(rows.take(~aside), fold.seed)
+                return rows.likelihood.predictions(stand_in.predict(rows.inputs[aside]))
+
+            held_out.append(HeldOut(aside, by_stand_in))
+        ensemble = Ensemble.of([self.train(rows, fold.seed)], rows.likelihood)
+        return Selection(ensemble, tuple(held_out))
+
+    def networks_at_once(self, pool_spec: PoolSpec) -> int:
+        return 0

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
-from ensemble_cli.pool.pool import Pool, lowest
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.selection import Selection
 
 
 class NeuralBag(Selector):
@@ -19,5 +19,8 @@ class NeuralBag(Selector):
         for member, own in enumerate(rows):
             aggregate[:, own] += pool.held_out_residuals(member)
         aggregate /= held_out.sum(axis=0)
-        stops = [lowest(aggregate[:, own])[0] for own in rows]
+        stops = [
+            pool.lowest(aggregate[:, own], member.held_out)[0]
+            for own, member in zip(rows, pool.members, strict=True)
+        ]
         return pool.at(stops).grow(range(len(pool)))

@@ -1,14 +1,19 @@
-"""Sequential selection (Navone, Granitto, Verdes and Ceccatto, section 3)."""
+"""Sequential selection (Navone, Granitto, Verdes and Ceccatto, section 3).
+
+A candidate trains on its own error, so only its stopping point depends on the ensemble. The pool
+has therefore trained every candidate already, and to stop one is to pick a checkpoint.
+"""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.pool.pool import Pool, lowest
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.model.members.network import Network
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.selection import HeldOut, Selection
 
 
 class Sequential(Selector):
@@ -19,28 +24,43 @@ class Sequential(Selector):
     needs_held_out_rows = True
 
     def select(self, pool: Pool) -> Selection:
-        members, recorded = [pool.best.networks[0]], pool.best.errors[0]
+        # Step 1: the first network joins at the minimum of its own validation error.
+        members, recorded = [pool.stop(0, pool.best.checkpoints[0])], pool.best.errors[0]
         total = pool.residuals(0, pool.best.checkpoints[0])  # summed over members, on all rows
-        steps, stopped = [Selection(Ensemble.of(members), float(np.mean(total**2)))], ""
+        steps, stopped = [_step(pool, members, pool.loss(total))], ""
+
         for candidate in range(1, len(pool)):
+            # Step 2: stop the next where the aggregate with it is best on its validation rows.
             rows, size = pool.members[candidate].held_out, len(members) + 1
-            checkpoint, error = lowest(total[rows] + pool.held_out_residuals(candidate))
-            if not error / size**2 < recorded:
+            aggregate = total[rows] + pool.held_out_residuals(candidate)
+            checkpoint, error = pool.lowest(aggregate, rows, size)
+
+            # Step 3: disregard it if that error never falls below the one recorded last.
+            if not error < recorded:
                 continue
+
+            # Step 4: incorporate it, if the error on the whole data set improves too.
             residuals = pool.residuals(candidate, checkpoint)
-            on_all_rows = float(np.mean((total + residuals) ** 2)) / size**2
-            if on_all_rows < steps[-1].validation:
-                members.append(pool.members[candidate].path.at(checkpoint))
-                steps.append(_step(Ensemble.of(members), on_all_rows, residuals[rows], total[rows]))
-                total, recorded = total + residuals, error / size**2
+            if (on_all_rows := pool.loss(total + residuals, count=size)) < steps[-1].validation:
+                members.append(pool.stop(candidate, checkpoint))
+                likeness = _likeness(residuals[rows], total[rows])
+                steps.append(replace(_step(pool, members, on_all_rows), **likeness))
+                total, recorded = total + residuals, error
             elif self.on_no_gain == "stop":
                 stopped = f"candidate {candidate + 1} gave no gain on all rows"
                 break
+
+        # Step 5: when every candidate has been tried, those collected are the ensemble.
         return replace(steps[-1], steps=tuple(steps), stopped=stopped, diverged=pool.diverged)
 
 
-def _step(ensemble: Ensemble, error: float, newest: np.ndarray, others: np.ndarray) -> Selection:
+def _step(pool: Pool, members: list[tuple[Network, HeldOut]], loss: np.ndarray) -> Selection:
+    networks, held_out = zip(*members, strict=True)
+    return Selection(Ensemble.of(networks, pool.likelihood), held_out, float(loss))
+
+
+def _likeness(newest: np.ndarray, others: np.ndarray) -> dict[str, Any]:
+    """How far the newest member errs as the others do."""
     a, b = newest - newest.mean(), others - others.mean()
     correlation = float(a @ b) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or np.nan)
-    opposite = float(np.mean(newest * others < 0))
-    return Selection(ensemble, error, correlation=correlation, opposite=opposite)
+    return {"correlation": correlation, "opposite": float(np.mean(newest * others < 0))}

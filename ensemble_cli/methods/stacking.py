@@ -3,8 +3,12 @@
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
+from ensemble_cli.model.likelihoods.likelihood import Likelihood, Weights
 from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.selection import Selection
+
+NEWTON_STEPS = 30
+STEP_SIZES = np.array([1, 0.5, 0.2, 0.05, 0])
 
 
 class Stacking(Selector):
@@ -13,7 +17,28 @@ class Stacking(Selector):
     needs_shared_rows = True
 
     def select(self, pool: Pool) -> Selection:
-        return pool.best.weigh(simplex_weights(pool.best.products))
+        best = pool.best
+        return best.weigh(best_weights(pool.likelihood, best.residuals, best.row_weights))
+
+
+def best_weights(likelihood: Likelihood, residuals: np.ndarray, rows: Weights) -> np.ndarray:
+    """The weights of the average with the least loss, from residuals (member, row).
+
+    Newton's method, of which the squared error needs one step.
+    """
+    residuals, weights = np.asarray(residuals, float), np.full(len(residuals), 1 / len(residuals))
+    for _ in range(NEWTON_STEPS):
+        local = likelihood.linearised(residuals, weights @ residuals)
+        goal = simplex_weights((local if rows is None else local * rows) @ local.T)
+        if likelihood.quadratic:
+            return goal
+        tried = weights + STEP_SIZES[:, None] * (goal - weights)
+        losses = likelihood.mean_loss(tried @ residuals, rows)
+        weights = tried[losses.argmin()]
+        if losses[-1] - losses.min() < 1e-6:
+            break
+    weights[weights < 1e-4] = 0
+    return weights / weights.sum()
 
 
 def simplex_weights(products: np.ndarray) -> np.ndarray:

@@ -3,22 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from ensemble_cli.datasets.dataset import Column, Dataset
-from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.model.label_effects import (
     Background,
     additive_terms,
     cross_fitted_effects,
     targets_differ,
 )
-from ensemble_cli.model.preprocessing import Form, Preprocessing, Scale, apply_forms
+from ensemble_cli.model.preprocessing import Form, Preprocessing, apply_forms
+from ensemble_cli.model.scaling import Scale, median, scaling
 
 MAX_INDICATORS = 100
 """A column with more labels gets their effects on the target, and indicators for common ones."""
 COMMON_SHARE = 0.02
+MOST_CLASSES = 10
 YEAR = 365.2425
 
 
@@ -32,11 +35,7 @@ class Feature:
 
 
 def learn_preprocessing(
-    rows: Dataset,
-    groups: Groups,
-    rng: np.random.Generator,
-    scale_inputs: Scale = "standard",
-    scale_target: Scale = "standard",
+    rows: Dataset, groups: Groups, rng: np.random.Generator, scale: Scale = "standard"
 ) -> tuple[Preprocessing, np.ndarray]:
     """The preprocessing, and the training rows' own inputs (row, feature).
 
@@ -46,31 +45,37 @@ def learn_preprocessing(
     features, crowded = list[Feature](), {}
     for index, column in enumerate(rows.columns):
         cells = _respelt(rows.inputs[:, index], spellings.get(index))
-        features += _features(index, column, cells, spellings.get(index))
+        features += _features(index, column, cells, spellings.get(index), rows.weights)
         if column.kind == "category" and _is_crowded(cells):
             crowded[index] = cells
-    values = _values(features, rows.inputs)
-    if crowded:
-        codes = np.nan_to_num(list(crowded.values()), nan=-1).astype(int)
-        tables, held_out = cross_fitted_effects(codes, values, rows.target, groups, rng)
+    plain, values = len(features), _values(features, rows.inputs)
+    codes, effects = np.nan_to_num(list(crowded.values()), nan=-1).astype(int), []
+    for target in _numeric_targets(rows) if crowded else ():
+        tables, held_out = cross_fitted_effects(codes, values, target, groups, rng)
+        effects += list(held_out)
         for index, table in zip(crowded, tables, strict=True):
             table = np.pad(table, (0, len(rows.columns[index].categories) - len(table)))
             features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
-        values = np.column_stack([values, *held_out])
+    values = np.column_stack([values, *effects]) if effects else values
 
     source, form, argument, fill, lookups = _arrays(features)
-    shift, spread = np.array([_scaling(each, scale_inputs) for each in values.T]).T
-    if scale_inputs == "standard":  # dividing a rare indicator by its deviation would make it huge
-        indicator = form != Form.VALUE
-        indicator[len(form) - len(crowded) :] = False
-        spread[indicator & (spread > 0)] = 1
-    scale = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
-    target_shift, target_spread = _scaling(rows.target, scale_target)
-    learnt = Preprocessing(
-        source, form, argument, fill, shift, scale, target_shift, target_spread or 1.0, lookups,
-        *_bounds(rows),
-    )  # fmt: skip
+    shift, spread = np.array([scaling(each, scale, rows.weights) for each in values.T]).T
+    if scale == "standard":  # dividing a rare indicator by its deviation would make it huge
+        spread[(form != Form.VALUE) & (np.arange(len(form)) < plain) & (spread > 0)] = 1
+    factor = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
+    learnt = Preprocessing(source, form, argument, fill, shift, factor, lookups)
     return learnt, learnt.scaled(values)
+
+
+def _numeric_targets(rows: Dataset) -> list[np.ndarray]:
+    """What a label can have an effect on: the target, or an indicator of each common class."""
+    if not rows.classes:
+        return [rows.target]
+    commonest = np.argsort(-np.bincount(rows.target.astype(int)), kind="stable")
+    return [
+        1.0 * (rows.target == each)
+        for each in commonest[: MOST_CLASSES if len(rows.classes) > 2 else 1]
+    ]
 
 
 def width(dataset: Dataset) -> int:
@@ -82,7 +87,11 @@ def width(dataset: Dataset) -> int:
 
 
 def _features(
-    index: int, column: Column, cells: np.ndarray, spellings: np.ndarray | None
+    index: int,
+    column: Column,
+    cells: np.ndarray,
+    spellings: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> Iterator[Feature]:
     present = cells[~np.isnan(cells)]
     gaps = 0 < len(present) < len(cells)
@@ -99,16 +108,17 @@ def _features(
     elif ticks:
         yield Feature(index, Form.EQUALS, present[0])
     else:
-        yield Feature(index, Form.VALUE, blank=(median := float(np.median(present))))
+        middle = median(present, None if weights is None else weights[~np.isnan(cells)])
+        yield Feature(index, Form.VALUE, blank=middle)
     if gaps and not ticks:
         yield Feature(index, Form.MISSING)
     if column.kind == "date" and len(present) and not ticks:
         span, weekdays = np.ptp(present), np.unique(np.floor(present) % 7)
         if span >= 14 and len(weekdays) > 1:
-            yield from (Feature(index, Form.WEEKDAY, day, median) for day in weekdays)
+            yield from (Feature(index, Form.WEEKDAY, day, middle) for day in weekdays)
         for period, useful in ((YEAR, span >= 0.9 * YEAR), (1.0, np.ptp(present % 1) > 0)):
             if useful:
-                yield from (Feature(index, f, period, median) for f in (Form.SINE, Form.COSINE))
+                yield from (Feature(index, f, period, middle) for f in (Form.SINE, Form.COSINE))
 
 
 def _counts(cells: np.ndarray) -> np.ndarray:
@@ -139,18 +149,21 @@ def _without_idle_case(rows: Dataset) -> dict[int, np.ndarray]:
         feature
         for index, column in enumerate(rows.columns)
         if index not in alike
-        for feature in _features(index, column, rows.inputs[:, index], None)
+        for feature in _features(index, column, rows.inputs[:, index])
     ]
-    background = Background.on(additive_terms(_values(others, rows.inputs), rows.target))
-    unexplained, spellings = background.unexplained(rows.target), {}
+    values, spellings = _values(others, rows.inputs), {}
+    unexplained = [
+        Background.on(additive_terms(values, target)).unexplained(target)
+        for target in _numeric_targets(rows)
+    ]
     for index, families in alike.items():
         spellings[index] = np.arange(len(rows.columns[index].categories))
         codes = np.nan_to_num(rows.inputs[:, index], nan=-1).astype(int)
-        for family, differ in zip(
-            families, targets_differ(codes, unexplained, families), strict=True
-        ):
-            if not differ:
-                spellings[index][family] = family[0]
+        differ = np.any(
+            [list(targets_differ(codes, each, families)) for each in unexplained], axis=0
+        )
+        for family in compress(families, ~differ):
+            spellings[index][family] = family[0]
     return spellings
 
 
@@ -180,23 +193,3 @@ def _values(features: list[Feature], inputs: np.ndarray) -> np.ndarray:
     values = apply_forms(inputs[:, source], form, argument, tables)
     np.copyto(values, fill, where=np.isnan(values))
     return values
-
-
-def _scaling(values: np.ndarray, scale: Scale) -> tuple[float, float]:
-    """What to subtract and what to divide by. The divisor is 0 for a constant."""
-    low, high = float(values.min()), float(values.max())
-    if scale == "none":
-        return 0.0, 1.0
-    if high - low <= 1e-15 * max(abs(low), abs(high)):  # apart by rounding alone
-        return low, 0.0
-    if scale == "standard":
-        unit = (values - low) / (high - low)  # so that no square overflows or vanishes
-        return low + float(unit.mean()) * (high - low), float(unit.std()) * (high - low)
-    return (low, high - low) if scale == "unit" else ((low + high) / 2, (high - low) / 2)
-
-
-def _bounds(rows: Dataset) -> tuple[float, float]:
-    """A target that was never negative stays so, and one of 0 and 1 stays between them."""
-    if not rows.bounded or rows.target.min() < 0:
-        return -np.inf, np.inf
-    return 0.0, 1.0 if np.isin(rows.target, (0, 1)).all() else np.inf

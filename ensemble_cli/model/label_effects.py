@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.datasets.groups import Groups
 
 PARTS, SWEEPS = 10, 8
 MOST_TERMS, ROWS_FOR_EACH_TERM = 200, 10

@@ -1,6 +1,5 @@
 """A model as one file. docs/models.md describes the format."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,8 +10,10 @@ from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.model import format_1
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.model.members.network import Network, Ramps, Shape
-from ensemble_cli.model.model import Calibration, Model
+from ensemble_cli.model.intervals import HeldOutErrors
+from ensemble_cli.model.likelihoods import LIKELIHOODS
+from ensemble_cli.model.members import MEMBERS
+from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.model.preprocessing import Preprocessing
 
 FORMAT = 2
@@ -27,32 +28,13 @@ def is_model(path: Path) -> bool:
 
 
 def save_model(model: Model, file: BinaryIO) -> None:
-    members = model.ensemble.members
-    embeddings = list(dict.fromkeys(member.ramps for member in members if member.ramps))
-    arrays = {f"preprocessing.{k}": np.asarray(v) for k, v in vars(model.preprocessing).items()}
-    arrays |= {f"member{n}": member.weights for n, member in enumerate(members)}
-    for n, ramps in enumerate(embeddings):
-        arrays |= {f"ramps{n}.{name}": array for name, array in vars(ramps).items()}
-    arrays |= {
-        "weights": model.ensemble.weights,
-        "extent": np.array([(column.low, column.high) for column in model.columns]).T,
-        "errors": model.calibration.errors,
-    }
-    header = {
+    stored = {
         "ensemble_model_format": FORMAT,
         "about": model.about,
-        "columns": [
-            {key: value for key, value in vars(column).items() if key not in ("low", "high")}
-            for column in model.columns
-        ],
-        "combiner": model.ensemble.combiner,
-        "independent": model.calibration.independent,
-        "members": [
-            {**asdict(member.shape), "ramps": member.ramps and embeddings.index(member.ramps)}
-            for member in members
-        ],
+        "columns": list(map(vars, model.columns)),
+        "predictors": list(map(_stored, model.predictors)),
     }
-    archive.write(file, header, arrays)
+    archive.write(file, *archive.pack(stored))
 
 
 def load_model(path: Path) -> Model:
@@ -61,14 +43,15 @@ def load_model(path: Path) -> Model:
     try:
         header, arrays = archive.load(path, MAX_BYTES)
         if (found := header["ensemble_model_format"]) <= FORMAT:
-            model = _assemble(header, arrays)
-            model = format_1.mended(model) if found == 1 else model
-            if not np.isfinite(model.predict(np.full((1, len(model.columns)), np.nan))).all():
+            stored = (format_1.migrated if found == 1 else archive.unpack)(header, arrays)
+            model = _assemble(stored)
+            blank = np.full((1, len(model.columns)), np.nan)
+            if not all(np.isfinite(each).all() for each in model.predict(blank)):
                 raise ValueError("its weights are not finite")
             return model
     except PermissionError:
         raise
-    except (*archive.DAMAGE, IndexError) as error:
+    except (*archive.DAMAGE, IndexError, AttributeError) as error:
         raise InputError(
             f"{path} is damaged, or is not a model ({error}). Copy it again, or fit a new one."
         ) from None
@@ -78,29 +61,38 @@ def load_model(path: Path) -> Model:
     )
 
 
-def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Model:
-    def group(prefix: str) -> dict[str, Any]:
-        named = ((name.partition("."), array) for name, array in arrays.items())
-        return {name: array[()] for (head, _, name), array in named if head == prefix}
+def _stored(predictor: Predictor) -> dict[str, Any]:
+    ensemble = predictor.ensemble
+    return {
+        "target": predictor.target,
+        "classes": predictor.classes,
+        "about": predictor.about,
+        "preprocessing": vars(predictor.preprocessing),
+        "errors": vars(predictor.errors),
+        "likelihood": {"type": ensemble.likelihood.tag, **vars(ensemble.likelihood)},
+        "members": [{"type": member.tag, **member.stored()} for member in ensemble.members],
+        "weights": ensemble.weights,
+        "combiner": ensemble.combiner,
+    }
 
-    used = {member["ramps"] for member in header["members"]} - {None}
-    embeddings = {n: Ramps(**group(f"ramps{n}")) for n in used}
-    members = tuple(
-        Network(
-            Shape(member["inputs"], tuple(member["hidden"]), member["activation"]),
-            arrays[f"member{n}"],
-            embeddings.get(member["ramps"]),
-        )
-        for n, member in enumerate(header["members"])
-    )
-    columns = []
-    for stored, (low, high) in zip(header["columns"], arrays["extent"].T.tolist(), strict=True):
-        fields: Any = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-        columns.append(Column(**fields, low=low, high=high))
-    return Model(
-        tuple(columns),
-        Preprocessing(**group("preprocessing")),
-        Ensemble(members, arrays["weights"], header["combiner"]),
-        Calibration(arrays["errors"], header["independent"]),
-        header["about"],
+
+def _assemble(stored: dict[str, Any]) -> Model:
+    columns: list[Any] = [
+        {key: tuple(value) if isinstance(value, list) else value for key, value in column.items()}
+        for column in stored["columns"]
+    ]
+    predictors = tuple(map(_predictor, stored["predictors"]))
+    return Model(tuple(Column(**column) for column in columns), predictors, stored["about"])
+
+
+def _predictor(stored: dict[str, Any]) -> Predictor:
+    members = tuple(MEMBERS[each.pop("type")].from_stored(each) for each in stored["members"])
+    likelihood = LIKELIHOODS[stored["likelihood"].pop("type")](**stored["likelihood"])
+    return Predictor(
+        stored["target"],
+        tuple(stored["classes"]),
+        Preprocessing(**stored["preprocessing"]),
+        Ensemble(members, likelihood, stored["weights"], stored["combiner"]),
+        HeldOutErrors(**stored["errors"]),
+        stored["about"],
     )

@@ -1,12 +1,9 @@
-"""From a table's columns to a network's inputs, and from its output back to the target's units."""
+"""From a table's columns to a network's inputs."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal
 
 import numpy as np
-
-Scale = Literal["standard", "unit", "symmetric", "none"]
 
 LARGEST = 1e15
 """Scaled inputs are clipped here, so that single precision never overflows."""
@@ -59,11 +56,7 @@ class Preprocessing:
     fill: np.ndarray
     shift: np.ndarray
     scale: np.ndarray
-    target_shift: float
-    target_spread: float
     tables: np.ndarray = field(default_factory=lambda: np.zeros((0, 1)))  # (table, label + 1)
-    target_low: float = -np.inf
-    target_high: float = np.inf
 
     def encode(self, inputs: np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """Map cells (row, column) to network inputs (row, feature)."""
@@ -76,12 +69,3 @@ class Preprocessing:
         values -= self.shift
         values *= self.scale
         return np.clip(values, -LARGEST, LARGEST, out=values).astype(dtype, order="C")
-
-    def encode_target(self, target: np.ndarray) -> np.ndarray:
-        return ((target - self.target_shift) / self.target_spread).astype(np.float32)
-
-    def decode_target(self, outputs: np.ndarray) -> np.ndarray:
-        return np.asarray(outputs, float) * self.target_spread + self.target_shift
-
-    def bound(self, predictions: np.ndarray) -> np.ndarray:
-        return np.clip(predictions, self.target_low, self.target_high)

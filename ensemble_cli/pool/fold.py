@@ -1,24 +1,25 @@
-"""A fold's training rows with the recipe for its networks, and the requests that follow."""
+"""A fold's training rows with the settings of its pool, and the requests that follow."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
-from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.model.members.network import Network
+from ensemble_cli.pool.lockstep import Asks
+from ensemble_cli.pool.pool import Pool
+from ensemble_cli.pool.selection import Selection
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.request import NetworkSpec, Request
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, Training
 
 Validation = float | Literal["out-of-bag", "cross-fit", "none"]
 CROSS_FIT_PARTS = 5
 
-Result = TypeVar("Result")
-Asks = Generator[list[Request], list[Network | None], Result]
-"""Code that yields requests, is sent their trained networks, and in the end returns a result."""
+Trained = list[Network | None]
+"""A network for each of a pool's requests, or None where it diverged."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,24 @@ class PoolSpec:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TrainingFold:
     rows: Rows
     pool_spec: PoolSpec
     seed: Seed
+    trained: Trained | None = None
+    selections: dict[str, Selection] = field(default_factory=dict)  # so far, by the method's name
+
+    def pool(self) -> Asks[Pool]:
+        """The pool that all selectors share. Only the first to ask has it trained."""
+        if self.trained is None:
+            self.trained = yield self.pool_requests
+        return self._pool
+
+    @cached_property
+    def _pool(self) -> Pool:
+        stand_ins = self.pool_spec.stand_ins
+        return Pool(self.rows, self.seed, self.pool_requests, self.trained or [], stand_ins)
 
     @cached_property
     def specs(self) -> list[NetworkSpec]:

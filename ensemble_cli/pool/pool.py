@@ -7,44 +7,63 @@ from functools import cached_property
 import numpy as np
 
 from ensemble_cli.model.members.network import Network
-from ensemble_cli.pool.fold import TrainingFold
+from ensemble_cli.pool.selection import HeldOut
 from ensemble_cli.pool.stopped import StoppedPool
+from ensemble_cli.seeds import Seed
 from ensemble_cli.training.batching import all_diverged
 from ensemble_cli.training.request import Request
+from ensemble_cli.training.rows import Rows
 
 KEPT_CELLS = 1 << 26
 """Held-out residuals at every checkpoint are kept up to this many, and recomputed beyond."""
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class Candidate:
     path: Network  # weights (checkpoint, weight)
     held_out: np.ndarray  # (row,), true for the rows that validate it
-    stand_ins: tuple["Member", ...] = ()  # under cross-fit, these predict the rows in its place
+    stand_ins: tuple["Candidate", ...] = ()  # under cross-fit, these predict the rows in its place
+
+    def outputs(
+        self, inputs: np.ndarray, checkpoint: int | slice, rows: np.ndarray | slice
+    ) -> np.ndarray:
+        """(row, output) or (checkpoint, row, output)."""
+        if not self.stand_ins:
+            return self.path.at(checkpoint).predict(inputs[rows])
+        checkpoints = self.path.weights[checkpoint].shape[:-1]
+        result = np.empty((*checkpoints, len(inputs), self.path.shape.outputs), np.float32)
+        for other in self.stand_ins:
+            result[..., other.held_out, :] = other.outputs(inputs, checkpoint, other.held_out)
+        return result[..., rows, :]
 
 
 class Pool:
-    """Residuals are prediction - target, in the scaled units that the networks work in."""
+    """A residual is prediction - target, in the scaled units that the networks work in.
+
+    For classes it is the probability of the right class, less 1.
+    """
 
     def __init__(
         self,
-        fold: TrainingFold,
+        rows: Rows,
+        seed: Seed,
         requests: Sequence[Request],
         trained: Sequence[Network | None],
         stand_ins: int = 0,
     ) -> None:
-        self.rows, self.seed = fold.rows, fold.seed
+        self.rows, self.seed, self.likelihood = rows, seed, rows.likelihood
         self.checkpoints = max((len(path.weights) for path in trained if path), default=0)
         made = [
-            path and Member(self._stretched(path), request.held_out)
+            path and Candidate(self._stretched(path), request.held_out)
             for request, path in zip(requests, trained, strict=True)
         ]
-        self.members: list[Member] = []
+        self.members: list[Candidate] = []
         for first in range(0, len(made), stand_ins + 1):
             family = [member for member in made[first : first + stand_ins + 1] if member]
             if len(family) == stand_ins + 1:
                 held_out = np.any([member.held_out for member in family], axis=0)
-                self.members.append(Member(family[0].path, held_out, tuple(family[1:])))
+                self.members.append(Candidate(family[0].path, held_out, tuple(family[1:])))
         if not self.members:
             raise all_diverged(requests[0].spec.training)
         self.diverged = len(made) // (stand_ins + 1) - len(self.members)
@@ -60,17 +79,16 @@ class Pool:
         return len(self.members)
 
     def residuals(
-        self, member: int, checkpoint: int | slice = slice(None), rows: np.ndarray | None = None
+        self, member: int, checkpoint: int | slice = ALL, rows: np.ndarray | slice = ALL
     ) -> np.ndarray:
         """A member's residuals (row,) or (checkpoint, row), on the marked rows or on all."""
-        inputs, target, own = self.rows.inputs, self.rows.target, self.members[member]
-        chosen = slice(None) if rows is None else rows
-        if not own.stand_ins:
-            return own.path.at(checkpoint).predict(inputs[chosen]) - target[chosen]
-        result = np.empty((*own.path.weights[checkpoint].shape[:-1], len(target)), np.float32)
-        for other in own.stand_ins:
-            result[..., other.held_out] = other.path.at(checkpoint).predict(inputs[other.held_out])
-        return (result - target)[..., chosen]
+        outputs = self.members[member].outputs(self.rows.inputs, checkpoint, rows)
+        return self.likelihood.residuals(outputs, self.rows.target[rows])
+
+    def deviations(self, member: int, checkpoint: int) -> np.ndarray:
+        """(row, value): a member's whole prediction of every row, less what was observed."""
+        outputs = self.members[member].outputs(self.rows.inputs, checkpoint, ALL)
+        return self.likelihood.deviations(outputs, self.rows.target)
 
     def held_out_residuals(self, member: int) -> np.ndarray:
         """(checkpoint, row), on the rows that validate this member."""
@@ -81,15 +99,38 @@ class Pool:
             self._kept[member] = residuals
         return residuals
 
+    def loss(self, total: np.ndarray, rows: np.ndarray | slice = ALL, count: int = 1) -> np.ndarray:
+        """The mean loss of the average of `count` members whose residuals sum to `total`."""
+        return self.likelihood.mean_loss(total, self.rows.weights_of(rows), count)
+
+    def lowest(self, total: np.ndarray, rows: np.ndarray, count: int = 1) -> tuple[int, float]:
+        """The checkpoint with the least `loss`, and that loss. With no rows, the last."""
+        if not total.shape[1]:
+            return len(total) - 1, np.inf
+        losses = np.nan_to_num(self.loss(total, rows, count), nan=np.inf)
+        return int(losses.argmin()), float(losses.min())
+
     @cached_property
     def best(self) -> StoppedPool:
         """Every member at its own validation minimum, or at its end if nothing validates it."""
-        return self.at([lowest(self.held_out_residuals(m))[0] for m in range(len(self))])
+        each = enumerate(self.members)
+        return self.at(
+            [self.lowest(self.held_out_residuals(m), own.held_out)[0] for m, own in each]
+        )
+
+    def stop(self, member: int, checkpoint: int) -> tuple[Network, HeldOut]:
+        """A member as it was at a checkpoint, and what it then made of its held-out rows."""
+        own, rows = self.members[member], self.rows
+
+        def predict() -> np.ndarray:
+            return rows.likelihood.predictions(own.outputs(rows.inputs, checkpoint, own.held_out))
+
+        return own.path.at(checkpoint), HeldOut(own.held_out, predict)
 
     def at(self, checkpoints: Sequence[int]) -> StoppedPool:
         """Every member at the checkpoint given for it."""
         held_out = np.array([member.held_out for member in self.members])
-        held_out = held_out[:, held_out.any(axis=0)]
+        held_out = held_out[:, validating := np.flatnonzero(held_out.any(axis=0))]
         residuals = np.zeros(held_out.shape, np.float32)
         for m, checkpoint in enumerate(checkpoints):
             residuals[m, held_out[m]] = (
@@ -97,13 +138,8 @@ class Pool:
                 if m in self._kept
                 else self.residuals(m, checkpoint, self.members[m].held_out)
             )
-        networks = [member.path.at(c) for member, c in zip(self.members, checkpoints, strict=True)]
-        return StoppedPool(networks, list(checkpoints), residuals, held_out, self.diverged)
-
-
-def lowest(residuals: np.ndarray) -> tuple[int, float]:
-    """The checkpoint with the least error, and that error; with no rows, the last and infinity."""
-    if not residuals.shape[1]:
-        return len(residuals) - 1, np.inf
-    errors = np.nan_to_num(np.einsum("cr,cr->c", residuals, residuals), nan=np.inf)
-    return int(errors.argmin()), float(errors.min()) / residuals.shape[1]
+        networks, evidence = zip(*map(self.stop, range(len(self)), checkpoints), strict=True)
+        return StoppedPool(
+            list(networks), list(checkpoints), list(evidence), residuals, held_out,
+            self.rows.weights_of(validating), self.likelihood, self.diverged,
+        )  # fmt: skip

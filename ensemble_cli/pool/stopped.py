@@ -1,4 +1,4 @@
-"""A pool's members, each stopped at one checkpoint, and the choices made among them."""
+"""A pool's members, each stopped at one checkpoint, and the ensembles that can be made of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,56 +7,61 @@ from functools import cached_property
 import numpy as np
 
 from ensemble_cli.model.ensemble import Combiner, Ensemble
+from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.network import Network
+from ensemble_cli.pool.selection import HeldOut, Selection
 
 Indices = Sequence[int] | np.ndarray
 Weights = Sequence[float] | np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """What a method returns: an ensemble, and how it came about."""
-
-    ensemble: Ensemble
-    validation: float = np.nan  # its mean squared error as the method saw it, in scaled units
-    steps: tuple["Selection", ...] = ()  # the ensembles of other sizes that were on the way
-    stopped: str = ""  # why the method ended early
-    diverged: int = 0  # networks that were left out
-    correlation: float = np.nan  # of the newest member's residuals with the others'
-    opposite: float = np.nan  # the share of rows where those residuals have opposite signs
-
-    def capped(self, most: int | None) -> "Selection":
-        """This choice, or if it has too many members the largest of its steps that has not."""
-        if most is None or len(self.ensemble.members) <= most:
-            return self
-        allowed = [step for step in self.steps if len(step.ensemble.members) <= most]
-        largest = max(allowed, key=lambda step: len(step.ensemble.members))
-        return replace(self, ensemble=largest.ensemble, validation=largest.validation)
-
-
-@dataclass(frozen=True, eq=False)
 class StoppedPool:
+    """Its rows are those that validate any member."""
+
     networks: list[Network]
     checkpoints: list[int]
-    residuals: np.ndarray  # (member, row) on validation rows, and 0 where not `held_out`
+    evidence: list[HeldOut]
+    residuals: np.ndarray  # (member, row), and 0 where not `held_out`
     held_out: np.ndarray  # (member, row)
+    row_weights: np.ndarray | None
+    likelihood: Likelihood
     diverged: int = 0
 
     @cached_property
-    def products(self) -> np.ndarray:
-        """Mean products of residuals (member, member). Weights w have the error w·products·w.
+    def _weights(self) -> np.ndarray:
+        return np.ones(self.held_out.shape[1]) if self.row_weights is None else self.row_weights
 
-        That holds if all members share their validation rows, so not out of bag.
+    @cached_property
+    def products(self) -> np.ndarray:
+        """Mean products of residuals (member, member): the fast path of the squared error.
+
+        Weights w have the error w·products·w if all members share their rows, so not out of bag.
         """
-        residuals = self.residuals.astype(float)
-        return residuals @ residuals.T / max(1, residuals.shape[1])
+        residuals = self.residuals * np.sqrt(self._weights, dtype=float)
+        return residuals @ residuals.T / (self._weights.sum() or 1)
 
     @cached_property
     def errors(self) -> np.ndarray:
-        """Each member's mean squared error on its held-out rows; infinite if it has none."""
-        rows = self.held_out.sum(axis=1)
-        squares = np.diag(self.products) * self.residuals.shape[1]
-        return np.where(rows > 0, squares / np.maximum(rows, 1), np.inf)
+        """Each member's mean loss on its held-out rows; infinite if it has none."""
+        rows = self.held_out @ self._weights
+        totals = self.likelihood.losses(self.residuals.astype(float)) @ self._weights
+        return np.divide(totals, rows, out=np.full(len(rows), np.inf), where=rows > 0)
+
+    def loss(self, shares: np.ndarray) -> np.ndarray:
+        """The validation loss of averages with these weights (..., member), on shared rows."""
+        if self.likelihood.quadratic:
+            return (shares @ self.products * shares).sum(axis=-1)
+        return self.likelihood.mean_loss(shares @ self.residuals, self.row_weights)
+
+    def loss_with_each(self, counts: np.ndarray) -> np.ndarray:
+        """(member,): the loss if that member joins an average that has each `counts` times."""
+        size = int(counts.sum()) + 1
+        if self.likelihood.quadratic:
+            shared = self.products @ counts
+            return (counts @ shared + 2 * shared + np.diag(self.products)) / size**2
+        totals = counts @ self.residuals + self.residuals
+        return self.likelihood.mean_loss(totals, self.row_weights, size)
 
     @cached_property
     def _shared_rows(self) -> bool:
@@ -65,18 +70,22 @@ class StoppedPool:
     def choose(
         self, members: Indices, weights: Weights = None, combiner: Combiner = "mean"
     ) -> Selection:
-        """The ensemble of these members, with its validation error."""
+        """The ensemble of these members, with its validation loss."""
         members = np.asarray(members)
-        ensemble = Ensemble.of([self.networks[m] for m in members], weights, combiner)
-        shares, error = np.bincount(members, ensemble.weights, len(self.networks)), np.nan
+        networks = [self.networks[m] for m in members]
+        ensemble = Ensemble.of(networks, self.likelihood, weights, combiner)
+        shares, loss = np.bincount(members, ensemble.weights, len(self.networks)), np.array(np.nan)
         if self._shared_rows and combiner == "mean":
-            error = shares @ self.products @ shares
-        elif self._shared_rows:
-            error = np.mean(ensemble.combine(self.residuals[members]) ** 2)
-        elif combiner == "mean" and (voters := shares @ self.held_out).any():
+            loss = self.loss(shares)
+        elif self._shared_rows and combiner == "median":
+            middle = ensemble.combine(self.residuals[members])
+            loss = self.likelihood.mean_loss(middle, self.row_weights)
+        elif combiner == "mean" and (seen := (voters := shares @ self.held_out) > 0).any():
             # Each row is predicted by the members that left it out, and skipped if none did.
-            error = np.mean(((shares @ self.residuals)[voters > 0] / voters[voters > 0]) ** 2)
-        return Selection(ensemble, float(error), diverged=self.diverged)
+            mixed = (shares @ self.residuals)[seen] / voters[seen]
+            loss = self.likelihood.mean_loss(mixed, self._weights[seen])
+        evidence = tuple(self.evidence[m] for m in members)
+        return Selection(ensemble, evidence, float(loss), diverged=self.diverged)
 
     def grow(
         self, members: Indices, weights: Weights = None, combiner: Combiner = "mean"

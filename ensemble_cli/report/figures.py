@@ -1,11 +1,8 @@
 """A run's figures, as SVG and PNG. docs/results.md says what each one shows."""
 
 import io
-import textwrap
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +10,17 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from ensemble_cli import files
-from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.report.escaping import visible
+from ensemble_cli.report import prediction_figures
+from ensemble_cli.report.subject import Subject, mean_curve, wrapped
 from ensemble_cli.report.tables import term_labels
 from ensemble_cli.storage.run import Run
 
-# Okabe and Ito's colours, then Paul Tol's. No fifteen colours are distinct to every eye, so each
-# method has a marker too.
-COLOURS = (
-    "#555555", "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#999933",
-    "#332288", "#882255", "#44AA99", "#AA4499", "#000000", "#997700", "#117733",
-)  # fmt: skip
-MARKERS = "Xos^DvP<>ph*d"
-MOST_POINTS = 5000
 STYLE = {
     "text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "ensemble", "font.size": 9,
     "font.sans-serif": ["DejaVu Sans"], "axes.titlesize": 9, "figure.titlesize": 11,
@@ -60,57 +49,6 @@ def write_figures(run: Run, folder: Path) -> list[Path]:
     return written
 
 
-def styles(methods: dict[str, str]) -> dict[str, dict[str, Any]]:
-    """A method looks the same in every run. A second label for it takes a look that is free."""
-    slots: dict[str, int] = {}
-    own = {method: slot for slot, method in enumerate(METHODS) if method in methods.values()}
-    taken = set(own.values())
-    free = (slot for slot in count(1) if slot not in taken)
-    for label, method in methods.items():
-        slots[label] = own.pop(method) if method in own else next(free)
-    return {
-        label: {"color": COLOURS[slot % len(COLOURS)], "marker": MARKERS[slot % len(MARKERS)]}
-        for label, slot in slots.items()
-    }
-
-
-def mean_curve(curves: pd.DataFrame, column: str) -> pd.Series:
-    """The mean over all folds by size. A fold that has stopped growing keeps its last error.
-
-    Leaving it out would instead show how hard the remaining folds are.
-    """
-    by_fold = curves.groupby(["members", "repeat", "fold"])[column].last()
-    return by_fold.unstack(["repeat", "fold"]).ffill().mean(axis=1, skipna=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    run: Run
-    summary: pd.DataFrame
-    curves: dict[str, pd.DataFrame]
-    styles: dict[str, dict[str, Any]]
-
-    @classmethod
-    def of(cls, run: Run) -> "Subject":
-        kept = "curves.csv" in run.record["files"]  # committed runs leave it out
-        curves = dict(iter(run.table("curves").groupby("method"))) if kept else {}
-        summary = run.table("summary").set_index("method")
-        return cls(run, summary, curves, styles(run.record["methods"]))
-
-    def labels(self, method: str) -> list[str]:
-        return [label for label, kind in self.run.record["methods"].items() if kind == method]
-
-    def figure(self, title: str, height: float, rows: int = 1, columns: int = 1) -> Any:
-        heading = _wrapped(f"{self.run.name}: {title}", 70)
-        figure = Figure((7, height + 0.2 * heading.count("\n")), layout="constrained")
-        figure.suptitle(heading)
-        return figure, figure.subplots(rows, columns, squeeze=False)
-
-
-def _wrapped(text: str, width: int = 24) -> str:
-    return textwrap.fill(visible(text), width, break_on_hyphens=False)
-
-
 def _scale(axes: Axes) -> None:
     """Whole numbers of members, and a logarithmic error if a straight scale would hide most."""
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5], integer=True, min_n_ticks=1))
@@ -132,9 +70,11 @@ def _clusters(subject: Subject) -> Figure | None:
     for label, axes in zip(labels, grid.flat, strict=True):
         _validation_and_test(axes, subject.curves[label], subject.styles[label])
         for other in subject.labels("bagging")[:1]:
-            line = {"color": subject.styles[other]["color"], "label": f"test, {_wrapped(other)}"}
-            axes.axhline(subject.summary.mse[other], linestyle=":", **line)
-        axes.set(title=_wrapped(label, 70), xlabel="clusters", ylabel="MSE, mean over folds")
+            line = {"color": subject.styles[other]["color"], "label": f"test, {wrapped(other)}"}
+            axes.axhline(subject.summary[subject.run.loss][other], linestyle=":", **line)
+        axes.set(
+            title=wrapped(label, 70), xlabel="clusters", ylabel=f"{subject.loss}, mean over folds"
+        )
         axes.legend()
         _scale(axes)
     return figure
@@ -152,9 +92,9 @@ def _sequential(subject: Subject) -> Figure | None:
         panels += [(f"repeat {r}, fold {f}", c) for (r, f), c in curves.groupby(["repeat", "fold"])]
         for (title, shown), axes in zip(panels, row, strict=False):
             _validation_and_test(axes, shown, subject.styles[label])
-            axes.set(title=f"{_wrapped(label)}\n{title}", xlabel="members")
+            axes.set(title=f"{wrapped(label)}\n{title}", xlabel="members")
             _scale(axes)
-        row[0].set_ylabel("MSE")
+        row[0].set_ylabel(subject.loss)
         row[0].legend(row[0].lines, ["test", "validation\n(all training rows)"], fontsize=8)
     return figure
 
@@ -162,14 +102,14 @@ def _sequential(subject: Subject) -> Figure | None:
 def _size(subject: Subject) -> Figure | None:
     if not subject.curves:
         return None
-    names = [_wrapped(label) for label in subject.styles]
+    names = [wrapped(label) for label in subject.styles]
     height = 1.2 + 0.2 * (len(names) + "".join(names).count("\n"))
     figure, ((axes,),) = subject.figure("test error by ensemble size", max(4, height))
     means = {label: mean_curve(curves, "test") for label, curves in subject.curves.items()}
     ceiling = 2 * max(curve.max() for curve in means.values())
     handles = []
     for index, (label, style) in enumerate(subject.styles.items()):
-        members, mse = subject.summary.loc[label, ["members", "mse"]]
+        members, mse = subject.summary.loc[label, ["members", subject.run.loss]]
         if label in means:
             axes.plot(means[label], color=style["color"])
         elif mse <= ceiling:
@@ -180,7 +120,7 @@ def _size(subject: Subject) -> Figure | None:
         line = "-" if label in means else ":"
         handles += axes.plot(members, mse, ls=line, ms=7, mew=0, zorder=3, **style)
     axes.set(xlabel="members, at most (markers: the ensembles chosen)")
-    axes.set(ylabel="test MSE, mean over all folds")
+    axes.set(ylabel=f"test {subject.loss}, mean over all folds")
     axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1))
     _scale(axes)
     return figure
@@ -191,7 +131,7 @@ def _bias_variance(subject: Subject) -> Figure | None:
     terms = terms[np.isfinite(terms.bias2 + terms.variance)]
     if terms.empty:
         return None
-    names, places = list(map(_wrapped, terms.method)), np.arange(len(terms))
+    names, places = list(map(wrapped, terms.method)), np.arange(len(terms))
     height = 1.5 + len(terms) * (0.3 + 0.14 * max(name.count("\n") for name in names))
     figure, ((axes,),) = subject.figure("bias and variance", height)
     colours = [subject.styles[label]["color"] for label in terms.method]
@@ -203,49 +143,11 @@ def _bias_variance(subject: Subject) -> Figure | None:
     axes.set_yticks(places, names)
     axes.invert_yaxis()
     noise = terms.noise.iloc[0]
-    axes.set_xlabel("MSE" if np.isnan(noise) else f"MSE above the noise of {noise:.4g}")
+    whole = "MSE" if subject.run.loss == "mse" else "Brier score"
+    axes.set_xlabel(whole if np.isnan(noise) else f"MSE above the noise of {noise:.4g}")
     keys = [Patch(facecolor=to_rgba("#555555", alpha), edgecolor="#555555") for alpha in (1, 0.25)]
     figure.legend(keys, term_labels(subject.run), loc="outside lower center", ncols=2)
     return figure
-
-
-def _predicted(subject: Subject) -> Figure | None:
-    # What is stored for `single` is its members' mean, not a lone member's prediction.
-    labels = [label for label in subject.styles if label not in subject.labels("single")]
-    if not labels or (stored := subject.run.predictions()) is None:
-        return None
-    columns = min(len(labels), 3 if len(labels) <= 9 else 4)
-    rows = -(-len(labels) // columns)
-    height = 0.8 + rows * min(6.8 / columns, 4)
-    figure, grid = subject.figure("predicted against actual", height, rows, columns)
-    actual = stored["actual"]
-    margin = 0.1 * (np.ptp(actual) or abs(actual[0]) or 1)
-    span = actual.min() - margin, actual.max() + margin
-    for label, axes in zip(labels, grid.flat, strict=False):
-        predicted = stored["predicted"][stored["methods"].index(label)]
-        inside = (span[0] <= predicted) & (predicted <= span[1])
-        _cloud(axes, actual[inside], predicted[inside], span, subject.styles[label]["color"])
-        axes.plot(span, span, color="black", linewidth=0.6)
-        beyond = "" if inside.all() else f"\n({np.sum(~inside):,} off the scale)"
-        axes.set(title=_wrapped(label, 76 // columns) + beyond, xlim=span, ylim=span, aspect=1)
-        axes.locator_params(nbins=3)
-    for axes in grid.flat[len(labels) :]:
-        axes.remove()
-    target = str(subject.run.record["data"]["target"])
-    figure.supxlabel(_wrapped(f"actual {target}", 80))
-    figure.supylabel(_wrapped(f"predicted {target}", int(11 * height)))
-    return figure
-
-
-def _cloud(axes: Axes, x: np.ndarray, y: np.ndarray, span: Any, colour: str) -> None:
-    """Points, or for many rows their density, which still shows every outlier."""
-    if len(x) <= MOST_POINTS:
-        size, alpha = (3.2, 0.7) if len(x) < 500 else (2.2, 0.35)
-        axes.plot(x, y, "o", color=colour, ms=size, mew=0, alpha=alpha, rasterized=True)
-        return
-    counts = np.histogram2d(y, x, 90, [span, span])[0]
-    shades = LinearSegmentedColormap.from_list("", [to_rgba(colour, a) for a in (0.25, 1)], 16)
-    axes.imshow(counts, shades, LogNorm(1), origin="lower", extent=span * 2, interpolation="none")
 
 
 FIGURES: dict[str, Callable[[Subject], Figure | None]] = {
@@ -253,5 +155,8 @@ FIGURES: dict[str, Callable[[Subject], Figure | None]] = {
     "bias-variance": _bias_variance,
     "error-by-clusters": _clusters,
     "error-as-members-join": _sequential,
-    "predicted-against-actual": _predicted,
+    "predicted-against-actual": prediction_figures.predicted_against_actual,
+    "confusion": prediction_figures.confusion,
+    "roc": prediction_figures.roc_curves,
+    "calibration": prediction_figures.calibration,
 }

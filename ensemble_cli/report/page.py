@@ -22,6 +22,9 @@ CAPTIONS = {
     "error-by-clusters": "Error when the most accurate member of each cluster is kept.",
     "error-as-members-join": "Validation and test error as sequential selection adds members.",
     "predicted-against-actual": "Predictions for the test rows of every fold and repeat.",
+    "confusion": "Where the test rows of each class went, under the method with the lowest loss.",
+    "roc": "Hits against false alarms on the test rows, as the threshold falls.",
+    "calibration": "On the dotted line, what is given a probability of 0.7 happens 7 times in 10.",
 }
 
 

@@ -10,10 +10,17 @@ from math import floor, isfinite, isnan, log10, nan
 from pathlib import Path
 
 from ensemble_cli.report.formats import BEST, TIED, Format, Listing, Marked, render
-from ensemble_cli.storage.run import CONFIG, Record, Run, to_csv
+from ensemble_cli.storage.run import CLASS_METRICS, CONFIG, Record, Run, to_csv
 
 LEVEL = 0.05
-LEGEND = f"{BEST} lowest MSE; {TIED} not shown to differ from it (paired test, Holm p ≥ {LEVEL})"
+LEGEND = f"{BEST} lowest {{}}; {TIED} not shown to differ from it (paired test, Holm p ≥ {LEVEL})"
+LOSSES = {"mse": "MSE", "log_loss": "log loss"}
+BESIDE_LOG_LOSS = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced",
+    "auc": "AUC",
+    "brier": "Brier",
+}
 SUMMARY = ("dataset", "method", "mse", "mse_sd", "rmse", "members", "rmse_sd", "r2", "diverged")
 TERMS = ("error", "noise", "bias2", "variance", "member_error", "diversity")
 
@@ -32,7 +39,7 @@ class Scores:
         both = zip(_read(run, "summary"), _read(run, "bias_variance"), strict=True)
         methods = {summary["method"]: summary | terms for summary, terms in both}
         pairs = _read(run, "comparisons")
-        errors = {name: row["mse"] for name, row in methods.items() if isfinite(row["mse"])}
+        errors = {name: row[run.loss] for name, row in methods.items() if isfinite(row[run.loss])}
         marks = dict.fromkeys(methods, "")
         if errors and len(methods) > 1:
             best = min(errors, key=errors.__getitem__)
@@ -47,8 +54,8 @@ class Scores:
     def column(self, name: str) -> list[float]:
         return [row.get(name, nan) for row in self.methods.values()]
 
-    def cells(self, name: str, like: str = "mse") -> list[str]:
-        scale = _smallest(self.column(like))
+    def cells(self, name: str, like: str = "") -> list[str]:
+        scale = _smallest(self.column(like or self.run.loss))
         return [_number(value, scale) for value in self.column(name)]
 
 
@@ -85,27 +92,40 @@ def term_labels(run: Run) -> tuple[str, str]:
     return ("bias²", "variance") if generated else ("bias² + noise", "variance between repeats")
 
 
+def loss_label(*runs: Run) -> str:
+    return " or ".join(dict.fromkeys(LOSSES[run.loss] for run in runs))
+
+
 def _errors(scores: Scores, name: str) -> Listing:
     protocol = scores.run.record["protocol"]
     folds, repeats = protocol.get("folds", 1), protocol["repeats"]
-    means, spreads = scores.cells("mse"), scores.cells("mse_sd")
+    loss, label = scores.run.loss, loss_label(scores.run)
+    means, spreads = scores.cells(loss), scores.cells(f"{loss}_sd")
     errors = [f"{mean} ± {sd}" if sd else mean for mean, sd in zip(means, spreads, strict=True)]
     columns: dict[str, Sequence[str]] = {
-        "MSE ± sd" if any(spreads) else "MSE": list(map(Marked, errors, scores.marks.values())),
+        f"{label} ± sd" if any(spreads) else label: list(
+            map(Marked, errors, scores.marks.values())
+        ),
         "RMSE": scores.cells("rmse", like="rmse"),
         "R²": [_number(value, 1, exact=False) for value in scores.column("r2")],
+        **{
+            header: [_number(value, 1, exact=False) for value in scores.column(name)]
+            for name, header in BESIDE_LOG_LOSS.items()
+        },
         "members": [f"{value:.1f}" for value in scores.column("members")],
     }
-    notes = [LEGEND] if folds * repeats > 1 else [f"{BEST} lowest MSE. One fold allows no test."]
-    notes = notes if scores.pairs else []
+    untested = f"{BEST} lowest {label}. One fold allows no test."
+    notes = [LEGEND.format(label) if folds * repeats > 1 else untested] * bool(scores.pairs)
+    notes += ["balanced: accuracy as if the classes were equally common"] * (loss == "log_loss")
     if any(scores.column("diverged")):
         columns["diverged"] = [f"{value:.0f}" for value in scores.column("diverged")]
         notes.append("diverged: members that were left out, counted over all folds")
-    if any(uncapped := scores.cells("uncapped_rmse", like="rmse")):
-        pairs = zip(scores.column("rmse"), scores.column("uncapped_rmse"), strict=True)
-        columns["uncapped RMSE"] = uncapped
+    capped, label = ("rmse", "RMSE") if loss == "mse" else (loss, label)
+    if any(uncapped := scores.cells(f"uncapped_{capped}", like=capped)):
+        pairs = zip(scores.column(capped), scores.column(f"uncapped_{capped}"), strict=True)
+        columns[f"uncapped {label}"] = uncapped
         columns["cost of cap"] = [f"{a / b - 1:+.1%}" if 0 < b < 1e300 else "" for a, b in pairs]
-        notes.append("cost of cap: how much max_members raises the RMSE")
+        notes.append(f"cost of cap: how much max_members raises the {label}")
     count = f"{repeats} split{'s' * (repeats > 1)}" if folds == 1 else f"{folds} folds"
     count += f" × {repeats} repeats" if folds > 1 and repeats > 1 else ""
     return _by_method(f"{name}: test error over {count}", scores, columns, notes)
@@ -123,7 +143,8 @@ def _decomposition(scores: Scores, name: str) -> list[Listing]:
         notes.append("Measured on a probe set, so the error differs a little from the test error.")
     if not split:
         notes.append("Bias and variance need rows that two repeats test: raise protocol.repeats.")
-    return [_by_method(f"{name}: parts of the error", scores, columns, notes)] if sums else []
+    whole = "error" if scores.run.loss == "mse" else "Brier score"
+    return [_by_method(f"{name}: parts of the {whole}", scores, columns, notes)] if sums else []
 
 
 def _by_method(
@@ -135,7 +156,7 @@ def _by_method(
 
 
 def comparisons(scores: Scores) -> list[Listing]:
-    scale = _smallest(scores.column("mse"))
+    scale = _smallest(scores.column(scores.run.loss))
     rows = [
         (
             pair["method"],
@@ -148,7 +169,8 @@ def comparisons(scores: Scores) -> list[Listing]:
     ]
     headers = ("method", "against", "difference", "low", "high", "p", "p equal")
     notes = (
-        "difference: the method's MSE minus the other's; low to high is its own 95% interval.",
+        f"difference: the method's {loss_label(scores.run)} minus the other's; low to high is its "
+        "own 95% interval.",
         "A small p shows that they differ, and a small p equal that they are within 5% of each "
         "other. Both have Holm's correction over all pairs; the intervals have none.",
     )
@@ -162,18 +184,19 @@ def across(group: Sequence[Scores], prefix: str = "") -> list[Listing]:
     methods = list(dict.fromkeys(name for scores in group for name in scores.methods))
     rows = []
     for scores in group:
-        marked = map(Marked, scores.cells("mse"), scores.marks.values())
+        marked = map(Marked, scores.cells(scores.run.loss), scores.marks.values())
         cells = dict(zip(scores.methods, marked, strict=True))
         rows.append((scores.run.name, *(cells.get(name, "") for name in methods)))
     where = f" in {prefix}" if prefix else ""
-    notes = [LEGEND, "Marks compare the methods within a run; runs are not tested."]
+    label = loss_label(*(scores.run for scores in group))
+    notes = [LEGEND.format(label), "Marks compare the methods within a run; runs are not tested."]
     if any(isnan(pair["p"]) for scores in group for pair in scores.pairs):
         notes.append(f"A run with one fold has no test, and so no {TIED}.")
     notes = notes if any(scores.pairs for scores in group) else []
     grid: list[Sequence[str]] = [("run", *methods), *rows]
     if len(group) < len(methods) and all(len(scores.run.name) <= 20 for scores in group):
         grid = list(zip(("method", *methods), *rows, strict=True))
-    table = Listing(f"Test MSE of {len(group)} runs{where}", grid[0], grid[1:], notes)
+    table = Listing(f"Test {label} of {len(group)} runs{where}", grid[0], grid[1:], notes)
     return [table, *_ranks(group, methods, f"Ranks over {len(group)} runs{where}")]
 
 
@@ -183,7 +206,7 @@ def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[
         return []
     ranks = dict.fromkeys(shared, 0.0)
     for scores in group:
-        errors = [scores.methods[name]["mse"] for name in shared]
+        errors = [scores.methods[name][scores.run.loss] for name in shared]
         errors = [float("inf") if isnan(mse) else mse for mse in errors]
         for name, mse in zip(shared, errors, strict=True):
             ranks[name] += sum(other < mse for other in errors) + (errors.count(mse) + 1) / 2
@@ -195,10 +218,11 @@ def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[
         )
         for name in sorted(shared, key=ranks.__getitem__)
     ]
-    notes = ["Rank 1 is the lowest MSE of a run. The other columns count runs."]
+    label = loss_label(*(scores.run for scores in group))
+    notes = [f"Rank 1 is the lowest {label} of a run. The other columns count runs."]
     if len(shared) < len(methods):
         notes.append("Only the methods that every run has are ranked.")
-    headers = ("method", "mean rank", "lowest MSE", "not shown to differ")
+    headers = ("method", "mean rank", f"lowest {label}", "not shown to differ")
     return [Listing(title, headers, rows, notes)]
 
 
@@ -216,7 +240,17 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Listing]:
 
 
 def _csv(runs: Sequence[Run], root: Path | None) -> str:
-    columns = (*SUMMARY, "uncapped_rmse", "mark", *TERMS, "folder", "status", "p_best")
+    columns: tuple[str, ...] = (
+        *SUMMARY,
+        "uncapped_rmse",
+        "mark",
+        *TERMS,
+        "folder",
+        "status",
+        "p_best",
+    )
+    if any(run.loss == "log_loss" for run in runs):
+        columns += (*CLASS_METRICS, "log_loss_sd", "uncapped_log_loss")
     words, rows = {BEST: "best", TIED: "not shown to differ", "": ""}, []
     for run in runs:
         about = {"dataset": run.name, "folder": _relative(run.folder, root)}

@@ -6,7 +6,6 @@ from shutil import which
 
 from ensemble_cli.config.schema import Config
 from ensemble_cli.errors import InputError, require
-from ensemble_cli.methods.method import Builder, Selector
 from ensemble_cli.running.source import Source
 from ensemble_cli.training.settings import Backprop
 
@@ -40,8 +39,8 @@ def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
     train = getattr(protocol, "train", None)
     rows = train if isinstance(train, int) else rows
     followers = [method for method in config.methods if method.follows_pool_spec]
-    pools = any(isinstance(method, Selector) for method in followers)
-    at_once = [m.networks_at_once(pool_spec) for m in followers if isinstance(m, Builder)]
+    pools = any(method.shares_pool for method in followers)
+    at_once = [m.networks_at_once(pool_spec) for m in followers if not m.shares_pool]
     networks = pool_spec.members * (pools * (1 + pool_spec.stand_ins) + len(at_once))
     turns = pools + sum(pool_spec.members // count for count in at_once)
     cpu, gpu = 0.0, float(GPU_START_SECONDS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from ensemble_cli.config.schema import Config
-from ensemble_cli.methods.method import Baseline, Builder, Method, Selector
+from ensemble_cli.methods.method import Method
 from ensemble_cli.running.provenance import (
     ALL_CODE,
     METHOD_CODE,
@@ -30,8 +30,8 @@ class Plan:
 
     def units(self) -> Iterator[Unit]:
         """Groups follow from the config and the device, never from the number of workers."""
-        selectors = tuple(m for m in self.config.methods if isinstance(m, Selector))
-        others = [(m,) for m in self.config.methods if not isinstance(m, Selector)]
+        selectors = tuple(m for m in self.config.methods if m.shares_pool)
+        others = [(m,) for m in self.config.methods if not m.shares_pool]
         places = tuple(self.config.protocol.places())
         for methods in others + ([selectors] if selectors else []):
             size = self._folds_together(methods[0])
@@ -39,12 +39,9 @@ class Plan:
                 yield Unit(self.config, places[start : start + size], methods, self.device)
 
     def _folds_together(self, method: Method) -> int:
-        if isinstance(method, Baseline):
-            return 1
         pool_spec, (rows, inputs) = self.config.pool_spec, self.source.dataset.inputs.shape
-        networks = pool_spec.members * (1 + pool_spec.stand_ins)
-        if isinstance(method, Builder):
-            networks = method.networks_at_once(pool_spec)
+        if not (networks := method.networks_at_once(pool_spec)):
+            return 1
         cells = rows * (inputs + networks)
         wanted = 1
         if method.follows_pool_spec:

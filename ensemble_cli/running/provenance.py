@@ -11,7 +11,7 @@ from ensemble_cli.resources import PACKAGE
 
 TRAINING_CODE = (
     "seeds.py", "datasets/*.py", "model/**/*.py", "training/*.py", "pool/fold.py",
-    "running/source.py", "running/unit.py",
+    "pool/lockstep.py", "running/source.py", "running/unit.py",
 )  # fmt: skip
 METHOD_CODE = (*TRAINING_CODE, "pool/*.py", "methods/**/*.py", "analysis/outcome.py")
 ALL_CODE = (*METHOD_CODE, "analysis/*.py", "config/*.py", "running/*.py", "storage/*.py")

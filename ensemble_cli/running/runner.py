@@ -16,7 +16,7 @@ from ensemble_cli.config import yaml_text
 from ensemble_cli.config.schema import Config
 from ensemble_cli.errors import InputError
 from ensemble_cli.files import check_output
-from ensemble_cli.methods.method import Selector
+from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.running.devices import check_cuda, faster_device
 from ensemble_cli.running.plan import Plan
@@ -25,6 +25,7 @@ from ensemble_cli.running.source import Place, Source, load_source
 from ensemble_cli.running.tabulating import Results
 from ensemble_cli.running.unit import Done, Unit
 from ensemble_cli.running.workers import Job, Workers
+from ensemble_cli.settings import BadKey
 from ensemble_cli.storage.run import UNITS, Run, folder_name
 from ensemble_cli.storage.run_writer import RESULTS, RunWriter
 from ensemble_cli.storage.unit_cache import UnitCache
@@ -46,10 +47,19 @@ def make_plan(config: Config, source: Source, workers: Workers, check_folds: boo
     """Whatever can be refused before training is refused here."""
     if check_folds:
         source.fold(config, (0, 0))
+    try:
+        if source.dataset.classes:
+            config.check_for_classes()
+    except BadKey as error:
+        target = source.dataset.target_name
+        raise InputError(
+            f"{config.name}: '{target}' holds classes. {error.key}: {error}."
+        ) from None
+    outputs = likelihood_of(source.dataset).outputs
     for network, training, _ in config.pool_spec.specs:
         try:
             if any(method.follows_pool_spec for method in config.methods):
-                training.check(Shape(source.width, network.hidden, network.activation))
+                training.check(Shape(source.width, network.hidden, network.activation, outputs))
         except ValueError as error:
             raise InputError(f"{config.name}: network: {error}.") from None
     device = workers.device
@@ -69,6 +79,7 @@ def run_configs(
     load: Callable[[Config], Source] = load_source,
 ) -> list[Run]:
     """All configs share the workers, so a sweep of small runs fills a cluster too."""
+    configs = [each for config in configs for each in config.for_each_target()]
     folders = [out / folder_name(config.name) for config in configs]
     for name, count in Counter(folder.name.casefold() for folder in folders).items():
         if count > 1:
@@ -119,9 +130,11 @@ class _Running:
                 "rows": len(dataset.target),
                 "inputs": len(dataset.columns),
                 "target": dataset.target_name,
+                "classes": dataset.classes,
                 "generated": plan.source.generator is not None,
                 "notes": plan.source.notes,
             },
+            "loss": likelihood_of(dataset).loss_name,
             "protocol": plan.config.protocol.model_dump(),
             "methods": {method.name: method.method for method in plan.config.methods},
             "device": plan.device,
@@ -160,14 +173,14 @@ class _Running:
                 yield Job(self.plan.source, load, partial(self._keep, rest), len(unit.places))
 
     def _with_stored_pool(self, unit: Unit, force: bool) -> Unit:
-        if force or not isinstance(unit.methods[0], Selector):
+        if force or not unit.methods[0].shares_pool:
             return unit
-        return replace(unit, paths=self.store.pool(self.plan.pool_key(unit)))
+        return replace(unit, pools=self.store.pools(self.plan.pool_key(unit)))
 
     def _keep(self, unit: Unit, done: Done) -> None:
         start = perf_counter()
-        if done.paths is not None:
-            self.store.save_pool(self.plan.pool_key(unit), done.paths)
+        if done.pools is not None:
+            self.store.save_pools(self.plan.pool_key(unit), done.pools)
             self.units["pools_trained"] += len(unit.places)
         for method in unit.methods:
             outcomes = done.outcomes[method.name]

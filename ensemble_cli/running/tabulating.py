@@ -15,8 +15,9 @@ from ensemble_cli.analysis.decomposition import (
 from ensemble_cli.analysis.outcome import CURVE_COLUMNS, Outcome
 from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.generated import PROBE_ROWS
+from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.running.source import Source
-from ensemble_cli.storage.run import Record, to_csv
+from ensemble_cli.storage.run import CLASS_METRICS, Record, to_csv
 
 
 @dataclass(eq=False)
@@ -27,33 +28,39 @@ class Results:
 
     def __post_init__(self) -> None:
         self.places = list(self.config.protocol.places())
-        self.test_rows, actual, trained = [], [], 0
+        self.likelihood = likelihood_of(self.source.dataset)
+        self.test_rows, self.weights, actual, trained = [], [], [], 0
         for place in self.places:
             fold = self.source.fold(self.config, place)
             self.test_rows.append(fold.test)
+            self.weights.append(fold.dataset.row_weights[fold.test])
             actual.append(fold.dataset.target[fold.test])
             trained += len(fold.train)
         self.actual = np.concatenate(actual)
         self.overlap = len(self.actual) / trained
 
     def each(self, method: str, figure: str) -> np.ndarray:
-        return np.array([getattr(outcome, figure) for outcome in self.outcomes[method]])
+        """For each fold, a metric or a field of its outcome."""
+        return np.array([(vars(own) | own.metrics)[figure] for own in self.outcomes[method]])
 
     def predicted(self, method: str) -> np.ndarray:
-        """For every tested row, in the order of `actual`."""
+        """(row, value) for every tested row, in the order of `actual`."""
         pairs = zip(self.outcomes[method], self.test_rows, strict=True)
         return np.concatenate([outcome.predictions[: len(rows)] for outcome, rows in pairs])
 
     def predictions(self) -> tuple[Any, dict[str, np.ndarray]]:
         repeat, fold = np.repeat(self.places, list(map(len, self.test_rows)), axis=0).T
         rows, lines = np.concatenate(self.test_rows), self.source.dataset.lines
-        return {"methods": list(self.outcomes)}, {
+        classes, weighted = self.source.dataset.classes, self.source.dataset.weights is not None
+        predicted = np.array([self.predicted(method) for method in self.outcomes])
+        return {"methods": list(self.outcomes), "classes": classes}, {
             "repeat": repeat.astype(np.int16),
             "fold": fold.astype(np.int16),
             "row": rows.astype(np.int32),
             **({} if lines is None else {"line": lines[rows].astype(np.int32)}),
             "actual": self.actual,
-            "predicted": np.array([self.predicted(method) for method in self.outcomes]),
+            **({"weight": np.concatenate(self.weights)} if weighted else {}),
+            "predicted": predicted if classes else predicted[..., 0],
         }
 
     def tables(self) -> dict[str, str]:
@@ -61,7 +68,13 @@ class Results:
         summary = [self.summary(method) | {"p_best": p_best[method]} for method in self.outcomes]
         decomposed = [self._decomposition(method) for method in self.outcomes]
         folds = [
-            {"repeat": repeat, "fold": fold, "method": method, **vars(outcomes[index])}
+            {
+                "repeat": repeat,
+                "fold": fold,
+                "method": method,
+                **vars(outcomes[index]),
+                **outcomes[index].metrics,
+            }
             for index, (repeat, fold) in enumerate(self.places)
             for method, outcomes in self.outcomes.items()
         ]
@@ -71,40 +84,71 @@ class Results:
             for point in row["curve"].tolist()
         )
         compared = self._comparisons()
+        metrics = CLASS_METRICS if self.source.dataset.classes else ("mse",)
         place = ("repeat", "fold", "method")
         pair = ("method", "against", "difference", "low", "high", "p", "p_equal")
         return {
             "summary": to_csv(summary, list(summary[0])),
-            "folds": to_csv(folds, (*place, "mse", "members", "stopped", "diverged")),
+            "folds": to_csv(folds, (*place, *metrics, "members", "stopped", "diverged")),
             "bias_variance": to_csv(decomposed, list(decomposed[0])),
             "comparisons": to_csv(compared, list(compared[0]) if compared else pair),
             "curves": to_csv(curves, (*place, *CURVE_COLUMNS)),
         }
 
     def summary(self, method: str) -> Record:
-        mse = self.each(method, "mse")
-        squared = np.average(mse, weights=list(map(len, self.test_rows)))
-        row = {
-            "dataset": self.config.name,
-            "method": method,
+        row = {"dataset": self.config.name, "method": method}
+        row |= (
+            self._class_figures(method)
+            if self.source.dataset.classes
+            else self._number_figures(method)
+        )
+        row["diverged"] = self.each(method, "diverged").sum()
+        if self.config.max_members:
+            uncapped = self.each(method, "uncapped_loss")
+            if self.source.dataset.classes:
+                row["uncapped_log_loss"] = uncapped.mean()
+            else:
+                row["uncapped_rmse"] = np.sqrt(uncapped).mean()
+        return row
+
+    def _number_figures(self, method: str) -> Record:
+        mse, weights = self.each(method, "mse"), np.concatenate(self.weights)
+        squared = np.average(mse, weights=list(map(np.sum, self.weights)))
+        variance = np.cov(self.actual, aweights=weights, ddof=0)
+        return {
             "mse": mse.mean(),
-            "mse_sd": mse.std(ddof=1) if len(mse) > 1 else np.nan,
+            "mse_sd": _spread(mse),
             "rmse": np.sqrt(mse).mean(),
             "members": self.each(method, "members").mean(),
-            "rmse_sd": np.sqrt(mse).std(ddof=1) if len(mse) > 1 else np.nan,
-            "r2": 1 - squared / (self.actual.var() or np.nan),
-            "diverged": self.each(method, "diverged").sum(),
+            "rmse_sd": _spread(np.sqrt(mse)),
+            "r2": 1 - squared / (float(variance) or np.nan),
         }
-        if self.config.max_members:
-            row["uncapped_rmse"] = np.sqrt(self.each(method, "uncapped_mse")).mean()
-        return row
+
+    def _class_figures(self, method: str) -> Record:
+        # A fold that tests one class only has no AUC.
+        means = {
+            name: np.ma.masked_invalid(self.each(method, name)).mean() for name in CLASS_METRICS
+        }
+        figures = {name: float(np.ma.filled(mean, np.nan)) for name, mean in means.items()}
+        spread, members = (
+            _spread(self.each(method, "log_loss")),
+            self.each(method, "members").mean(),
+        )
+        return {
+            "log_loss": figures["log_loss"],
+            "log_loss_sd": spread,
+            **figures,
+            "members": members,
+        }
 
     def _decomposition(self, method: str) -> Record:
         outcomes, generator = self.outcomes[method], self.source.generator
         if generator:
             variance = probe_variance(outcomes, self.config.protocol.fold_count, PROBE_ROWS)
         else:
-            variance = held_out_variance(outcomes, self.test_rows)
+            variance = held_out_variance(
+                outcomes, self.test_rows, self.source.dataset.row_weights, self.likelihood
+            )
         terms = decompose(outcomes, variance, generator.noise**2 if generator else None)
         return {"dataset": self.config.name, "method": method, **terms}
 
@@ -116,13 +160,16 @@ class Results:
         places = zip(self.places, self.test_rows, strict=True)
         clusters = [ids[rows] + repeat * fresh for (repeat, _), rows in places]
         losses = {name: [each.losses for each in own] for name, own in self.outcomes.items()}
-        return against_best(losses, clusters)
+        return against_best(losses, clusters, self.weights)
 
     def _comparisons(self) -> list[Record]:
         from ensemble_cli.analysis.paired import compare
 
         shape = self.config.protocol.repeats, -1
-        errors = {method: self.each(method, "mse").reshape(shape) for method in self.outcomes}
+        errors = {
+            method: self.each(method, self.likelihood.loss_name).reshape(shape)
+            for method in self.outcomes
+        }
         fresh, protocol, terms = self.source.generator is not None, self.config.protocol, None
         if fresh and protocol.repeats > 2:
             terms = {
@@ -130,3 +177,7 @@ class Results:
                 for method, outcomes in self.outcomes.items()
             }
         return compare(errors, self.overlap, fresh, terms)
+
+
+def _spread(folds: np.ndarray) -> float:
+    return folds.std(ddof=1) if len(folds) > 1 else np.nan

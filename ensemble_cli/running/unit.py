@@ -1,9 +1,11 @@
-"""A unit of work: a fixed group of folds, with one pool or one other method. Touches no file."""
+"""The work that a worker is given. It runs on one thread, and touches no file."""
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import repeat
 from time import perf_counter
 
 import numpy as np
@@ -11,122 +13,125 @@ from threadpoolctl import ThreadpoolController
 
 from ensemble_cli.analysis.outcome import Outcome, Scorer
 from ensemble_cli.config.schema import Config
-from ensemble_cli.datasets.rows import Rows
-from ensemble_cli.methods.controls import Control
-from ensemble_cli.methods.method import (
-    Baseline,
-    Builder,
-    Method,
-    Predictor,
-    Selector,
-    build_together,
-)
+from ensemble_cli.methods.method import Method
 from ensemble_cli.model.features import learn_preprocessing
+from ensemble_cli.model.likelihoods import likelihood_of
+from ensemble_cli.model.members.network import Network
 from ensemble_cli.model.preprocessing import Preprocessing
-from ensemble_cli.pool.fold import TrainingFold
-from ensemble_cli.pool.pool import Pool
-from ensemble_cli.pool.stopped import Selection
-from ensemble_cli.running.source import ALL_ROWS, Fold, Place, Source
+from ensemble_cli.pool.fold import Trained, TrainingFold
+from ensemble_cli.pool.lockstep import Asks, in_lockstep
+from ensemble_cli.pool.selection import Selection
+from ensemble_cli.running.source import Fold, Place, Source
 from ensemble_cli.training.batching import train
+from ensemble_cli.training.request import Request
+from ensemble_cli.training.rows import Rows
 
-Paths = list[np.ndarray | None]
-"""The weights (checkpoint, weight) of every network of a unit's pools; None where diverged."""
+
+@dataclass(frozen=True, eq=False)
+class Done:
+    outcomes: dict[str, list[Outcome]]  # by method, for each place
+    pools: list[Trained] | None  # for each place, if they were trained now
+    training_seconds: float
+    selection_seconds: float  # all but the training of networks
 
 
 @dataclass(frozen=True, eq=False)
 class Unit:
+    """A fixed group of folds, with the methods that share a pool or with one other method."""
+
     config: Config
     places: tuple[Place, ...]
-    methods: tuple[Method, ...]  # selectors, or one builder or baseline
+    methods: tuple[Method, ...]
     device: str = "cpu"
-    paths: Paths | None = None  # the pools, if they are trained already
+    pools: list[Trained] | None = None  # for each place, if they are trained already
+    deployed: bool = False  # whether to score what a model file would hold
+
+    def execute(self, source: Source) -> Done:
+        start, seconds = perf_counter(), list[float]()
+
+        def timed_train(requests: list[Request]) -> list[Network | None]:
+            start, trained = perf_counter(), train(requests, self.device)
+            seconds.append(perf_counter() - start)
+            return trained
+
+        with one_thread(self.methods):
+            pools = self.pools or repeat(None)
+            works = list(map(partial(self._fit_and_score, source), self.places, pools))
+            scored, trained = zip(*in_lockstep(works, timed_train), strict=True)
+        outcomes = {m.name: [each[m.name] for each in scored] for m in self.methods}
+        fresh = None if self.pools or trained[0] is None else list(trained)
+        return Done(outcomes, fresh, sum(seconds), perf_counter() - start - sum(seconds))
+
+    def _fit_and_score(
+        self, source: Source, place: Place, stored: Trained | None
+    ) -> Asks[tuple[dict[str, Outcome], Trained | None]]:
+        split = source.fold(self.config, place)
+        preprocessing, fold = prepare(split, self.config, self.methods[0])
+        fold.trained = stored
+        selections = yield from _fit(fold, self.config, self.methods, self.deployed)
+        scorer = _scorer(split, preprocessing, fold.rows, *source.probe(self.config))
+        most = self.config.max_members
+        return {name: scorer.score(each, most) for name, each in selections.items()}, fold.trained
 
 
-@dataclass(eq=False)
-class Done:
-    outcomes: dict[str, list[Outcome]] = field(default_factory=dict)  # by method, for each place
-    paths: Paths | None = None  # the pools, if they were trained now
-    final: tuple[Preprocessing, Selection] | None = None  # for the place ALL_ROWS
-    training_seconds: float = 0
-    selection_seconds: float = 0  # scoring included
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    """One method on all rows."""
+
+    config: Config
+    method: Method
+    device: str = "cpu"
+
+    def execute(self, source: Source) -> tuple[Preprocessing, Selection]:
+        with one_thread([self.method]):
+            preprocessing, fold = prepare(source.whole(self.config), self.config, self.method)
+            work = _fit(fold, self.config, [self.method], deployed=True)
+            (selections,) = in_lockstep([work], partial(train, device=self.device))
+        fitted = selections[self.method.name].capped(self.config.max_members)
+        return preprocessing, Selection(fitted.ensemble, diverged=fitted.diverged)
+
+
+def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, TrainingFold]:
+    """All that a method sees comes from here, and from the training rows alone."""
+    training, groups = fold.dataset.where(fold.train).normalised(), fold.groups.take(fold.train)
+    scaling, rng = config.scaling_for(method), fold.seed.rng("label effects")
+    preprocessing, inputs = learn_preprocessing(training, groups, rng, scaling.inputs)
+    likelihood = likelihood_of(training).learnt(training, scaling.target)
+    rows = Rows(inputs, likelihood.encode(training.target), groups, likelihood, training.weights)
+    return preprocessing, TrainingFold(rows, config.pool_spec, fold.seed)
+
+
+def _fit(
+    fold: TrainingFold, config: Config, methods: Sequence[Method], deployed: bool
+) -> Asks[dict[str, Selection]]:
+    for method in (each for wanted in methods for each in config.with_sources(wanted)):
+        if method.name not in fold.selections:
+            fold.selections[method.name] = yield from method.fit(fold)
+    chosen = {method.name: fold.selections[method.name] for method in methods}
+    return {
+        name: (selection.deployable() if deployed else selection).calibrated(fold.rows)
+        for name, selection in chosen.items()
+    }
+
+
+def _scorer(
+    fold: Fold, preprocessing: Preprocessing, rows: Rows, probe: np.ndarray, truth: np.ndarray
+) -> Scorer:
+    test = fold.dataset.where(fold.test)
+    inputs = preprocessing.encode(np.concatenate([test.inputs, probe]))
+    return Scorer(rows.likelihood, inputs, np.concatenate([test.target, truth]), test.row_weights)
+
+
+@contextmanager
+def one_thread(methods: Sequence[Method]) -> Iterator[None]:
+    """So that no number depends on the machine's cores."""
+    for method in methods:
+        method.load()
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
 
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> ThreadpoolController:
     """The search for loaded libraries is slow, so it is repeated only after an import."""
     return ThreadpoolController()
-
-
-def execute(source: Source, unit: Unit) -> Done:
-    """Train, select and score on one thread, so that no number depends on the machine's cores."""
-    unit.methods[0].load()
-    with _thread_pools(len(sys.modules)).limit(limits=1):
-        config, done, start = unit.config, Done(), perf_counter()
-        folds = [source.fold(config, place) for place in unit.places]
-        prepared = [_prepare(fold, config, unit.methods[0]) for fold in folds]
-        each_fold = _fit(unit, [task for _, task in prepared], done)
-        done.training_seconds = perf_counter() - start
-        for fold, (preprocessing, _), fitted in zip(folds, prepared, each_fold, strict=True):
-            if unit.places == (ALL_ROWS,):
-                choice = fitted[unit.methods[-1].name]
-                assert isinstance(choice, Selection)
-                done.final = preprocessing, choice.capped(config.max_members)
-                continue
-            scorer = _scorer(fold, preprocessing, *source.probe(config))
-            for method in unit.methods:
-                lone = isinstance(method, Selector) and method.lone_members
-                outcome = scorer.score(fitted[method.name], config.max_members, lone)
-                done.outcomes.setdefault(method.name, []).append(outcome)
-        done.selection_seconds = perf_counter() - start - done.training_seconds
-    return done
-
-
-def _prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, TrainingFold]:
-    """All that a method sees comes from here, and from the training rows alone."""
-    training, groups = fold.dataset.where(fold.train), fold.groups.take(fold.train)
-    scaling, rng = config.scaling_for(method), fold.seed.rng("label effects")
-    learnt, inputs = learn_preprocessing(training, groups, rng, scaling.inputs, scaling.target)
-    rows = Rows(inputs, learnt.encode_target(training.target), groups)
-    return learnt, TrainingFold(rows, config.pool_spec, fold.seed)
-
-
-def _scorer(fold: Fold, learnt: Preprocessing, probe: np.ndarray, truth: np.ndarray) -> Scorer:
-    inputs = learnt.encode(np.concatenate([fold.dataset.inputs[fold.test], probe]))
-    target = np.concatenate([fold.dataset.target[fold.test], truth])
-    return Scorer(learnt, inputs, target, len(fold.test))
-
-
-def _fit(
-    unit: Unit, tasks: Sequence[TrainingFold], done: Done
-) -> Iterator[dict[str, Selection | Predictor]]:
-    """Train now. Selection follows fold by fold, as the result is read."""
-    method = unit.methods[0]
-    if isinstance(method, Baseline):
-        return iter([{method.name: method.fit(task.rows, task.seed)} for task in tasks])
-    if isinstance(method, Builder):
-        return ({method.name: choice} for choice in build_together(method, tasks, unit.device))
-    paths = unit.paths
-    if paths is None:
-        trained = train([request for task in tasks for request in task.pool_requests], unit.device)
-        paths = done.paths = [network.weights if network else None for network in trained]
-    each = len(paths) // len(tasks)
-    return (_select(unit, task, paths[n * each : (n + 1) * each]) for n, task in enumerate(tasks))
-
-
-def _select(unit: Unit, task: TrainingFold, paths: Paths) -> dict[str, Selection | Predictor]:
-    networks = [
-        None if path is None else request.spec.network(path)
-        for request, path in zip(task.pool_requests, paths, strict=True)
-    ]
-    pool = Pool(task, task.pool_requests, networks, task.pool_spec.stand_ins)
-    chosen: dict[str, Selection] = {}
-    for wanted in unit.methods:
-        for method in unit.config.with_sources(wanted):
-            if method.name in chosen:
-                continue
-            if isinstance(method, Control) and isinstance(method.size, str):
-                size = len(chosen[method.size].ensemble.members)
-                method = method.model_copy(update={"size": size})
-            assert isinstance(method, Selector)
-            chosen[method.name] = method.select(pool)
-    return dict(chosen)

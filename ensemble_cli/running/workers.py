@@ -14,16 +14,17 @@ from ensemble_cli.process import ONE_THREAD, freeze_once, interrupts_held, serve
 from ensemble_cli.running.devices import check_cuda
 from ensemble_cli.running.provenance import ALL_CODE, code_version
 from ensemble_cli.running.source import Source
-from ensemble_cli.running.unit import Done, Unit, execute
+from ensemble_cli.running.unit import FinalFit, Unit
 
 CONNECT_SECONDS = 10
+Work = Unit | FinalFit
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     source: Source
-    unit: Callable[[], Unit]  # called as late as possible, since it may load a stored pool
-    deliver: Callable[[Done], None]  # called in this process
+    unit: Callable[[], Work]  # called as late as possible, since it may load a stored pool
+    deliver: Callable[[Any], None]  # called in this process
     folds: int = 1
 
 
@@ -42,7 +43,7 @@ class Workers:
     def run(self, jobs: Sequence[Job], gpu: bool, advance: Callable[[int], None]) -> None:
         """Deliver each job's result as it ends. On any error, all work in hand is dropped."""
 
-        def deliver(job: Job, done: Done) -> None:
+        def deliver(job: Job, done: Any) -> None:
             job.deliver(done)
             advance(job.folds)
 
@@ -52,7 +53,7 @@ class Workers:
             _in_processes(jobs, min(processes, len(jobs)), deliver)
         else:
             for job in jobs:
-                deliver(job, execute(job.source, job.unit()))
+                deliver(job, job.unit().execute(job.source))
 
     def _processes(self, gpu: bool) -> int:
         from joblib import cpu_count
@@ -63,10 +64,10 @@ class Workers:
 
 
 def _completed(
-    jobs: Sequence[Job], submit: Callable[[Job], Future[Done]], in_hand: int
-) -> Iterator[tuple[Job, Done]]:
+    jobs: Sequence[Job], submit: Callable[[Job], Future[Any]], in_hand: int
+) -> Iterator[tuple[Job, Any]]:
     """Keep `in_hand` jobs submitted, and no more, so that their inputs need little memory."""
-    waiting, running = iter(jobs), dict[Future[Done], Job]()
+    waiting, running = iter(jobs), dict[Future[Any], Job]()
     while True:
         running |= {submit(job): job for job in islice(waiting, in_hand - len(running))}
         if not running:
@@ -75,13 +76,13 @@ def _completed(
             yield running.pop(future), future.result()
 
 
-def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done], None]) -> None:
+def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Any], None]) -> None:
     from joblib.externals.loky import ProcessPoolExecutor
 
     pool = ProcessPoolExecutor(count, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD)
-    latest: Future[Done] | None = None
+    latest: Future[Any] | None = None
 
-    def submit(job: Job) -> Future[Done]:
+    def submit(job: Job) -> Future[Any]:
         nonlocal latest
         unit = job.unit()
         with interrupts_held():  # the first call starts the workers, which inherit this
@@ -101,13 +102,13 @@ def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Done]
         pool.shutdown(kill_workers=True)
 
 
-def _execute_in_worker(source: Source, unit: Unit) -> Done:
-    done = execute(source, unit)
+def _execute_in_worker(source: Source, unit: Work) -> Any:
+    done = unit.execute(source)
     freeze_once()
     return done
 
 
-def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Done], None]) -> None:
+def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Any], None]) -> None:
     from distributed import Client, KilledWorker, as_completed
 
     try:
@@ -138,9 +139,9 @@ def _same(source: Source) -> Source:
     return source
 
 
-def _execute_remotely(source: Source, unit: Unit, code: str) -> Done:
+def _execute_remotely(source: Source, unit: Work, code: str) -> Any:
     if code != code_version(ALL_CODE):
         raise InputError("A Dask worker has another version of ensemble. Install the same one.")
     if unit.device == "cuda":
         check_cuda(unit.config)
-    return execute(source, unit)
+    return unit.execute(source)

@@ -16,9 +16,10 @@ from ensemble_cli.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 RECORD, CONFIG, PREDICTIONS = "run.json", "config.yaml", "predictions.npz"
 TABLES = ("summary", "folds", "bias_variance", "comparisons", "curves")
+CLASS_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "auc", "brier")
 UNITS, FIGURES, EARLIER = "units", "figures", ".earlier"
 
 Record = dict[str, Any]
@@ -79,6 +80,11 @@ class Run:
         return self.record["name"]
 
     @property
+    def loss(self) -> str:
+        """The column that ranks the methods. Format 1 knew only the squared error."""
+        return self.record.get("loss", "mse")
+
+    @property
     def finished(self) -> bool:
         return self.record["status"] == "finished"
 
@@ -108,8 +114,7 @@ class Run:
         )
 
     def predictions(self) -> dict[str, Any] | None:
-        """`repeat`, `fold`, `row` and `actual` for each tested row, `predicted` (method, row)
-        and the `methods`. None if the file was left out, as it is from committed results."""
+        """The arrays and header of predictions.npz, unless it was left out of committed results."""
         from ensemble_cli import archive
 
         if not (self.folder / PREDICTIONS).exists():

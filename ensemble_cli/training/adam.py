@@ -36,7 +36,8 @@ class AdamTrainer(TorchTrainer):
         # Padded to one size, which fills whole vectors: the multiplies are faster that way.
         size = min(most, -(-longest // (16 * self.batches)) * 16)
         padding = (0, self.batches * size - longest)
-        real = pad([np.ones(len(each)) for each in patterns], np.float32)
+        each = zip(requests, patterns, strict=True)
+        real = pad([r.spec.rows.weighted(np.ones(len(own)), own) for r, own in each], np.float32)
         self.patterns = torch.nn.functional.pad(self.index(patterns), padding)  # (network, slot)
         self.real = torch.nn.functional.pad(self.tensor(real), padding)
         # A team shares its seed, for the sake of the mini-batches, but not its initial weights.
@@ -74,8 +75,9 @@ class AdamTrainer(TorchTrainer):
     def step(self, rows: Tensor, real: Tensor) -> None:
         count, batch = rows.shape
         table = self.table.index_select(0, rows.reshape(-1)).view(count, batch, -1).mT
-        forward = Pass(self.shape, self.layers, table[:, :-1], self._masks(count, batch))
-        residuals = forward.output - table[:, -1:]
+        inputs, wanted = table[:, : self.shape.inputs], table[:, self.shape.inputs :]
+        forward = Pass(self.shape, self.layers, inputs, self._masks(count, batch))
+        residuals = self.likelihood.slopes(forward.output, wanted)
         if self.team:
             outputs = forward.output.view(-1, self.team.size, batch)
             apart = outputs - outputs.mean(1, keepdim=True)

@@ -28,9 +28,13 @@ class BackpropTrainer:
             [settings.rate, settings.momentum, GAINS[self.shape.activation]], np.float32
         )
         rows, first_rows = shared_table(requests)
-        # Row 0 is the padding: its last column, `real`, is 0.
+        # Row 0 is the padding: its last column, the row's weight, is 0.
         table = np.zeros((len(rows) + 1, rows.shape[1] + 1), np.float32)
-        table[1:, :-1], table[1:, -1] = rows, 1
+        specs = dict.fromkeys(request.spec for request in requests)
+        table[1:, :-1] = rows
+        table[1:, -1] = np.concatenate(
+            [spec.rows.weighted(np.ones(len(spec.rows))) for spec in specs]
+        )
         own = [r.patterns() + first + 1 for r, first in zip(requests, first_rows, strict=True)]
         patterns = pad(own, np.int32)
         weights = np.stack([starts.uniform(request) for request in requests])
@@ -71,6 +75,7 @@ class BackpropTrainer:
         for n, (request, weights) in enumerate(zip(self.requests, self.weights(), strict=True)):
             rows, held_out = request.spec.rows, request.held_out
             with np.errstate(all="ignore"):
-                predictions = request.spec.network(weights).predict(rows.inputs[held_out])
-                errors[n] = np.sum((predictions - rows.target[held_out]) ** 2)
+                outputs = request.spec.network(weights).predict(rows.inputs[held_out])
+                residuals = rows.likelihood.residuals(outputs, rows.target[held_out])
+                errors[n] = np.sum(rows.weighted(residuals**2, held_out))
         return errors

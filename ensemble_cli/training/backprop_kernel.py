@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-ZERO, ONE = np.float32(0), np.float32(1)
+ZERO, ONE, HUGE = np.float32(0), np.float32(1), np.float32(1e30)
 # tanh(z) = z·P(z²)/Q(z²) to about 1e-6: a minimax fit on |z| ≤ 7, which stays below 1.
 LIMIT = np.float32(7)
 P0, P1, P2, P3 = np.array([0.999995687, 0.123021836, 0.00227698963, 3.93001632e-06], np.float32)
@@ -22,9 +22,9 @@ def train_network(
 ) -> None:  # fmt: skip
     """Update `weights` and `velocity` (weight,) once for each slot in `order`.
 
-    `patterns` is (slot, input + target + real), where real is 0 for padding. `activity` is room
-    for the hidden units' sums and values. A unit computes 1 - gain + gain·tanh(gain·z): that is
-    tanh at gain 1, and the logistic function at gain 0.5.
+    `patterns` is (slot, input + target + real), where real is the row's weight, or 0 for padding.
+    `activity` is room for the hidden units' sums and values. A unit computes
+    1 - gain + gain·tanh(gain·z): that is tanh at gain 1, and the logistic function at gain 0.5.
 
     While a weight is at hand for its update, it also goes into the next pattern's weighted sum.
     That saves a pass over the weights, and so only the first pattern's sums have their own loop.
@@ -52,7 +52,8 @@ def train_network(
 
         real = pattern[inputs + 1]
         # Padding changes neither weights nor velocity.
-        moves, keep = real > ZERO, ONE - real + real * momentum
+        moves, present = real > ZERO, min(real * HUGE, ONE)
+        keep = ONE - present + present * momentum
         push = real * rate * (pattern[inputs] - output)
         for unit in range(hidden):
             value = activity[unit]

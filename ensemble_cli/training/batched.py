@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.training.request import Request, pad, shared_table
 
@@ -73,7 +74,7 @@ class Pass:
         deltas = [at_output]
         for depth in reversed(range(len(self._hidden))):
             matrix = self._layers[depth + 1][0].mT
-            after = matrix * deltas[0] if len(deltas) == 1 else product(matrix, deltas[0])
+            after = matrix * deltas[0] if matrix.shape[2] == 1 else product(matrix, deltas[0])
             if self._masks:
                 after *= self._masks[depth]
             deltas.insert(0, self._back(after, *self._hidden[depth]))
@@ -91,19 +92,20 @@ class Pass:
 class Sample:
     """Each network's own rows, padded to one length."""
 
-    table: Tensor  # (network, input + target + root, row); root is √(the row's weight)
+    table: Tensor  # (network, input + output + root, row); root is √(the row's weight)
+    likelihood: Likelihood
 
     def __getitem__(self, networks: Tensor) -> "Sample":
-        return Sample(self.table.index_select(0, networks))
+        return Sample(self.table.index_select(0, networks), self.likelihood)
 
     def part(self, first: Tensor, count: int) -> "Sample":
         """`count` rows of each network, from its own `first` (network,)."""
         networks = torch.arange(len(first), device=first.device)
-        return Sample(self.table.unfold(2, count, 1)[networks, :, first])
+        return Sample(self.table.unfold(2, count, 1)[networks, :, first], self.likelihood)
 
     def chunks(self, cells_per_row: int) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
-        """Yield (which networks, inputs, target, root) in pieces of a cache-friendly size."""
-        table = self.table
+        """Yield (which networks, inputs, wanted, root) in pieces of a cache-friendly size."""
+        table, split = self.table, -1 - self.likelihood.outputs
         count, _, length = table.shape
         budget = max(1024, CHUNK_CELLS[table.device.type] // cells_per_row)
         pieces = -(-length // budget)
@@ -112,14 +114,16 @@ class Sample:
             networks = slice(first, first + width)
             for start in range(0, length, step):
                 piece = table[networks, :, start : start + step]
-                yield networks, piece[:, :-2], piece[:, -2:-1], piece[:, -1:]
+                yield networks, piece[:, :split], piece[:, split:-1], piece[:, -1:]
 
     def errors(self, shape: Shape, weights: Tensor) -> Tensor:
-        """Each network's weighted sum of squared errors."""
+        """Each network's deviance: for numbers, its weighted sum of squared errors."""
         total = weights.new_zeros(len(weights))
-        for networks, inputs, target, root in self.chunks(2 * sum(shape.hidden) + 2):
+        for networks, inputs, wanted, root in self.chunks(
+            2 * sum(shape.hidden) + 2 * shape.outputs
+        ):
             output = Pass(shape, shape.split(weights[networks]), inputs).output
-            total[networks].add_(output.sub_(target).mul_(root).square_().sum((1, 2)))
+            total[networks].add_(self.likelihood.deviances(output, wanted, root).sum((1, 2)))
         return total
 
 
@@ -132,9 +136,9 @@ class TorchTrainer:
         self, requests: Sequence[Request], device: str, dtype: torch.dtype = torch.float32
     ) -> None:
         self.requests, self.device, self.dtype = requests, torch.device(device), dtype
-        self.shape = requests[0].spec.shape
+        self.shape, self.likelihood = requests[0].spec.shape, requests[0].spec.rows.likelihood
         table, self._starts = shared_table(requests)
-        self.table = self.tensor(table)  # (row, input + target)
+        self.table = self.tensor(table)  # (row, input + output)
 
     @staticmethod
     @contextmanager
@@ -163,14 +167,16 @@ class TorchTrainer:
         """Where each network's rows are in the table: (network, row)."""
         return self.tensor(pad(rows, np.int32) + self._starts[:, None].astype(np.int32))
 
-    def sample(self, rows: Sequence[np.ndarray], weights: Sequence[np.ndarray]) -> Sample:
+    def sample(self, rows: Sequence[np.ndarray], counts: Sequence[np.ndarray]) -> Sample:
+        each = zip(self.requests, rows, counts, strict=True)
+        weights = [request.spec.rows.weighted(count, own) for request, own, count in each]
         count, length = (index := self.index(rows)).shape
         table = self.table.new_zeros(count, self.table.shape[1] + 1, whole_vectors(length))
         table[:, :-1, :length] = (
             self.table.index_select(0, index.view(-1)).view(count, length, -1).mT
         )
         table[:, -1, :length] = self.tensor(pad(weights, np.float32)).sqrt()
-        return Sample(table)
+        return Sample(table, self.likelihood)
 
     @cached_property
     def validation(self) -> Sample:

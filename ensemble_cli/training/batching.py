@@ -89,8 +89,10 @@ def _diverged(network: Network, request: Request) -> bool:
         return True
     rows, sample = request.spec.rows, np.flatnonzero(request.counts)[:64]
     with np.errstate(all="ignore"):
-        error = np.mean((network.at(-1).predict(rows.inputs[sample]) - rows.target[sample]) ** 2)
-    return not error <= DIVERGED * (1 + np.mean(np.square(rows.target[sample], dtype=float)))
+        outputs = network.at(-1).predict(rows.inputs[sample])
+        residuals = rows.likelihood.residuals(np.stack([outputs, 0 * outputs]), rows.target[sample])
+        loss, of_zero = rows.likelihood.mean_loss(residuals.astype(float), None)
+    return not loss <= DIVERGED * (1 + of_zero)
 
 
 def all_diverged(training: Training) -> InputError:

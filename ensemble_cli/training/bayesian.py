@@ -3,7 +3,7 @@
 The weights that leave one input share a decay, so an input that does not help is switched off.
 With A = JᵀJ + D, the data determine γⱼ = 1 - Dⱼⱼ (A⁻¹)ⱼⱼ of weight j. The evidence is then
 greatest for a noise variance of (squared error) / (rows - Σγ), and for each group a decay of
-(noise variance) · Σγⱼ / Σwⱼ².
+(noise variance) · Σγⱼ / Σwⱼ². For classes, the noise variance is 1.
 
 Until the first estimate, every weight has the precision (1/variance) `prior`. Afterwards a group
 keeps at least a tenth of it: otherwise the estimate follows a network that has begun to overfit.
@@ -44,10 +44,14 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
         # Rows that a bootstrap repeats bring no new evidence, so each counts once.
         rows = self.distinct[live]
         if self.epoch < WARM_UP:
-            self.decays[live] = (self.prior * error / rows)[:, None]
+            self.decays[live] = (self.prior * self.noise(error, rows))[:, None]
         elif self.epoch % INTERVAL == 0:
             self.decays[live] = self.estimate(live, curvature, error, rows)
         return self.decays[live]
+
+    def noise(self, error: Tensor, freedom: Tensor) -> Tensor:
+        known = self.likelihood.noise
+        return error / freedom if known is None else torch.full_like(error, known)
 
     def estimate(self, live: Tensor, curvature: Tensor, error: Tensor, rows: Tensor) -> Tensor:
         decay = self.decays[live]
@@ -55,7 +59,7 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
         identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
         variances = torch.linalg.solve_triangular(factor, identity, upper=False).square_().sum(1)
         determined = (1 - decay * variances).clamp(1e-6, 1)
-        noise = error / (rows - determined.sum(1)).clamp(min=1)
+        noise = self.noise(error, (rows - determined.sum(1)).clamp(min=1))
         squares = self.flat[live].double().square() @ self.groups
         precision = (determined @ self.groups / (squares + 1e-20)).clamp(min=self.prior / 10)
         estimate = (noise[:, None] * precision).clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T

@@ -4,6 +4,9 @@ An epoch solves (JᵀJ + D + μI) step = Jᵀr - Dw, where r are the residuals, 
 a diagonal weight decay (zero, except in the Bayesian trainer). A step that lowers the objective is
 taken and μ falls; otherwise μ rises and the step is tried again.
 
+For any likelihood this is generalised Gauss-Newton: r is minus the loss's gradient in the outputs,
+and JᵀJ stands for JᵀHJ, with H its Hessian in the outputs.
+
 On a table with many rows for each weight, JᵀJ comes from a window of the rows, another each epoch.
 Jᵀr and the objective are always exact, so training ends at a true minimum.
 """
@@ -44,13 +47,15 @@ class LevenbergMarquardtTrainer(TorchTrainer):
     @staticmethod
     def footprint(request: Request) -> int:
         shape = request.spec.shape
-        return 12 * len(request.counts) * (shape.inputs + 2) + 40 * shape.size**2
+        return 12 * len(request.counts) * (shape.inputs + shape.outputs + 1) + 40 * shape.size**2
 
     @staticmethod
     def schedule(request: Request) -> int:
         """The rows in this network's window, or 0 if it has too few rows for two windows."""
         per_weight = cast(LevenbergMarquardt, request.spec.training).curvature_rows
-        window = whole_vectors(max(MIN_WINDOW, (per_weight or 0) * request.spec.shape.size))
+        shape = request.spec.shape  # a row gives an equation for each output
+        equations = max(MIN_WINDOW, (per_weight or 0) * shape.size)
+        window = whole_vectors(max(equations // shape.outputs, MIN_WINDOW // 4))
         return window if per_weight and 2 * window <= np.count_nonzero(request.counts) else 0
 
     def advance(self, epochs: int, running: np.ndarray) -> None:
@@ -91,38 +96,43 @@ class LevenbergMarquardtTrainer(TorchTrainer):
                 )
 
     def normal_equations(self, live: Tensor, rows: Sample) -> tuple[Tensor, Tensor, Tensor]:
-        """JᵀJ (network, weight, weight), Jᵀr (network, weight) and rᵀr (network,)."""
+        """JᵀJ (network, weight, weight), Jᵀr (network, weight) and the deviance (network,)."""
         weights, lengths = self.flat[live], self.lengths[live]
-        if not self.window:
+        if self.window:
+            first = self.epoch % (lengths // self.window) * self.window  # never in the padding
+            both = self._products(rows.part(first, self.window), weights)
+            both *= (lengths / self.window)[:, None, None]
+        else:
             both = self._products(rows, weights)
-            return both[:, :-1, :-1], both[:, :-1, -1], both[:, -1, -1]
-        first = self.epoch % (lengths // self.window) * self.window  # never in the padding
-        both = self._products(rows.part(first, self.window), weights)
+            if self.likelihood.quadratic:
+                return both[:, :-1, :-1], both[:, :-1, -1], both[:, -1, -1]
         slope, error = torch.zeros_like(both[:, 0, :-1]), torch.zeros_like(both[:, 0, 0])
-        for networks, inputs, target, root in rows.chunks(4 * sum(self.shape.hidden) + 4):
+        cells = 4 * sum(self.shape.hidden) + 4 * self.shape.outputs
+        for networks, inputs, wanted, root in rows.chunks(cells):
             forward = Pass(self.shape, self.shape.split(weights[networks]), inputs)
-            residuals = (target - forward.output).mul_(root)
-            slope[networks] += torch.cat(forward.gradient(residuals * root), 1)
-            error[networks] += residuals.square_().sum((1, 2))
-        return both[:, :-1, :-1] * (lengths / self.window)[:, None, None], slope, error
+            slopes = self.likelihood.slopes(forward.output, wanted).mul_(root).mul_(root)
+            slope[networks] -= torch.cat(forward.gradient(slopes), 1)
+            error[networks] += self.likelihood.deviances(forward.output, wanted, root).sum((1, 2))
+        return both[:, :-1, :-1], slope, error
 
     def _products(self, rows: Sample, weights: Tensor) -> Tensor:
-        """[J r]ᵀ[J r], summed over chunks of rows."""
+        """[J r]ᵀ[J r], summed over chunks of rows. Its r holds only for the squared error."""
         size = self.shape.size + 1
         total = weights.new_zeros(len(weights), size, size)
-        for networks, inputs, target, root in rows.chunks(size):
+        for networks, inputs, wanted, root in rows.chunks(size):
             forward = Pass(self.shape, self.shape.split(weights[networks]), inputs)
             jacobian = inputs.new_empty(len(inputs), size, inputs.shape[2])
-            start = 0
-            for delta, values in zip(forward.deltas(root), forward.inputs, strict=True):
-                units, width = delta.shape[1], values.shape[1]
-                middle = start + units * width
-                block = jacobian[:, start:middle].unflatten(1, (units, width))
-                torch.mul(delta[:, :, None], values[:, None], out=block)
-                start = middle + units
-                jacobian[:, middle:start] = delta
-            torch.mul(target - forward.output, root, out=jacobian[:, start:])
-            total[networks].add_(product(jacobian, jacobian.mT))
+            torch.mul(wanted[:, :1] - forward.output[:, :1], root, out=jacobian[:, -1:])
+            for vector in self.likelihood.curvature_roots(forward.output, root):
+                start = 0
+                for delta, values in zip(forward.deltas(vector), forward.inputs, strict=True):
+                    units, width = delta.shape[1], values.shape[1]
+                    middle = start + units * width
+                    block = jacobian[:, start:middle].unflatten(1, (units, width))
+                    torch.mul(delta[:, :, None], values[:, None], out=block)
+                    start = middle + units
+                    jacobian[:, middle:start] = delta
+                total[networks].add_(product(jacobian, jacobian.mT))
         return total
 
 

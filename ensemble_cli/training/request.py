@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.model.members.network import Network, Ramps, Shape
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.ramps import between_quantiles, clipped, join
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, Training
 
 
@@ -31,7 +31,12 @@ class NetworkSpec:
         if network.ramps and not ramps:
             ramps = join(clipped(rows.inputs), between_quantiles(rows.inputs, network.ramps))
         width = len(ramps.source) if ramps else rows.inputs.shape[1]
-        return cls(rows, Shape(width, network.hidden, network.activation), training, ramps)
+        return cls(
+            rows,
+            Shape(width, network.hidden, network.activation, rows.likelihood.outputs),
+            training,
+            ramps,
+        )
 
     def inputs(self) -> np.ndarray:
         return self.ramps.embed(self.rows.inputs) if self.ramps else self.rows.inputs
@@ -71,10 +76,12 @@ def pad(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
 
 
 def shared_table(requests: Sequence[Request]) -> tuple[np.ndarray, np.ndarray]:
-    """Every fold's rows once, as (row, input + target), and where each request's rows start."""
+    """Every fold's rows once, as (row, input + output), and where each request's rows start."""
     starts, tables, length = {}, [], 0
     for spec in dict.fromkeys(request.spec for request in requests):
-        tables.append(np.column_stack([spec.inputs(), spec.rows.target]))
+        tables.append(
+            np.column_stack([spec.inputs(), spec.rows.likelihood.wanted(spec.rows.target)])
+        )
         starts[spec], length = length, length + len(spec.rows)
     return np.concatenate(tables), np.array([starts[request.spec] for request in requests])
 
@@ -107,4 +114,4 @@ class Trainer(Protocol):
         """The current weights, as an array (network, weight)."""
 
     def validation_errors(self) -> np.ndarray:
-        """Each network's current squared error on its held-out rows."""
+        """Each network's current deviance on its held-out rows."""

@@ -41,6 +41,7 @@ class Training(Settings):
     network: ClassVar[dict[str, Any]] = {}  # defaults that suit the trainer
     scaling: ClassVar[str] = "standard"
     together: ClassVar[int] = 5  # how many networks it takes to keep a core efficient
+    why_not_classes: ClassVar[str] = ""  # if it cannot train a classifier
     lanes: ClassVar[int] = 1  # fewer networks than this may take as much time and memory
 
     def check(self, shape: Shape) -> None:
@@ -109,6 +110,7 @@ class Backprop(Training):
     scaling = "unit"
     together = 2 * LANES
     lanes = LANES
+    why_not_classes = "it is Navone et al.'s trainer, with one output and the squared error"
 
     def check(self, shape: Shape) -> None:
         if len(shape.hidden) != 1 or shape.activation not in ("tanh", "logistic"):

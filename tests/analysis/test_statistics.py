@@ -121,7 +121,7 @@ def least_squares_losses(rng, signal, rows=80):
         train = np.setdiff1d(np.arange(rows), test)
         for inputs, own in zip(x, losses.values(), strict=True):
             own.append((inputs[test] @ np.linalg.lstsq(inputs[train], y[train])[0] - y[test]) ** 2)
-    return losses, folds
+    return losses, folds, [np.ones(len(fold)) for fold in folds]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +134,9 @@ def test_the_marks_rarely_cry_wolf_on_overlapping_folds_and_have_power(signal, l
 
 
 def test_copies_of_a_row_add_no_evidence():
-    losses, folds = least_squares_losses(np.random.default_rng(0), np.array([1, 0.5]))
+    losses, folds, weights = least_squares_losses(np.random.default_rng(0), np.array([1, 0.5]))
     thrice = {name: [np.tile(fold, 3) for fold in own] for name, own in losses.items()}
-    copied = against_best(thrice, [np.tile(fold, 3) for fold in folds])
-    assert copied == pytest.approx(against_best(losses, folds), nan_ok=True)
+    copied = against_best(
+        thrice, *([np.tile(fold, 3) for fold in each] for each in (folds, weights))
+    )
+    assert copied == pytest.approx(against_best(losses, folds, weights), nan_ok=True)

@@ -7,11 +7,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ensemble_cli import EnsembleRegressor, InputError
+from ensemble_cli import EnsembleClassifier, EnsembleRegressor, InputError
 from tests.making import flats, houses, make_rows
 
 
-@parametrize_with_checks([EnsembleRegressor()])
+def exempt(estimator):
+    reason = "a weight is not a repeat: folds, bootstraps and mini-batches draw rows at random"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks([EnsembleRegressor(), EnsembleClassifier()], expected_failed_checks=exempt)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -68,7 +73,10 @@ def test_groups_and_times_shape_the_error_estimate():
     shuffled = small(calibrate=True).fit(x, walk).expected_rmse_
     assert small(calibrate=True).fit(x, walk, times=x.t).expected_rmse_ > 2 * shuffled
     grouped = small(calibrate=True).fit(x, walk, groups=x.t // 30)
-    assert grouped.expected_rmse_ > 1.3 * shuffled and grouped.model_.calibration.independent == 10
+    assert (
+        grouped.expected_rmse_ > 1.3 * shuffled
+        and grouped.model_.predictors[0].errors.independent == 10
+    )
 
 
 def test_members_spread_is_never_sold_as_an_interval():

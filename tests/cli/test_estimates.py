@@ -66,12 +66,6 @@ def test_a_strong_honest_signal_is_no_leak(program):
     assert done.figure("R²") > 0.998 and "leak" not in done.said
 
 
-@pytest.mark.parametrize("command", ["fit --out m", "compare"])
-def test_a_second_target_never_turns_the_first_into_an_input(program, command):
-    program.save(flats(), "t.csv")
-    assert "2 times" in program(f"{command} t.csv --target area --target y", status=2).said
-
-
 def test_the_intervals_of_auto_cover_new_rows(program):
     program.fit(flats(300, noise=10), "--set protocol.folds=3", "auto")
     new = flats(3000, seed=1, noise=10)

@@ -39,7 +39,7 @@ def test_fit_tells_what_it_understood_and_its_estimate_holds_on_new_rows(tmp_pat
     ):
         assert fact in done.stderr
     assert "cap of 3 members costs" in done.stdout
-    header, _ = archive.load(tmp_path / "m")
+    (header,) = archive.header(tmp_path / "m")["predictors"]
     assert len(header["members"]) <= 3
 
     (new := houses(2000, seed=1)).to_csv(tmp_path / "new.csv", index=False)
@@ -115,7 +115,7 @@ def test_an_interval_that_six_rows_cannot_support_is_refused(tmp_path):
         ("export m --onnx m", "is an input"),
         ("fit rows.csv --target price --out rows.csv/m", "cannot be written"),
         ("fit rows.csv --target prize --out new", "Did you mean 'price'"),
-        ("fit rows.csv --target town --out new", "needs a column of numbers"),
+        ("fit rows.csv --target town --task regression --out new", "needs a column of numbers"),
         ("fit rows.csv --target price --out new --method gradient-boosting", "only for comparison"),
         ("fit rows.csv --target price --out new --group town --time sold", "not both"),
         ("predict rows.csv rows.csv", "is not a model"),

@@ -45,7 +45,7 @@ def test_numbers_and_words_are_read_as_people_mean_them(load, tmp_path):
     )
     assert (config.training.rate, config.training.epochs) == (0.001, 100)
     assert (config.data.target, config.data.drop, config.data.source) == (
-        "no",
+        ("no",),
         ("007",),
         str(tmp_path / "a.csv"),
     )

@@ -3,8 +3,8 @@ import pytest
 from sklearn.model_selection import KFold as TheirKFold
 
 from ensemble_cli.datasets.dataset import Column, Dataset
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.datasets.protocols import ByTime, Holdout, KFold, Standard
-from ensemble_cli.datasets.rows import Groups
 from ensemble_cli.datasets.shipped import load_shipped
 from ensemble_cli.errors import InputError
 

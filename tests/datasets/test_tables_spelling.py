@@ -14,9 +14,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ensemble_cli.datasets.dataset import Column
-from ensemble_cli.datasets.tables import Spelling, read_dataset
+from ensemble_cli.datasets.tables import Spelling
 from ensemble_cli.errors import InputError
-from tests.making import read_inputs
+from tests.making import read_dataset, read_inputs
 
 NAN = np.nan
 CLEAN = """sold,city,garden,area,price
@@ -241,8 +241,8 @@ def test_a_random_table_respelt_at_random_reads_back_equal(save, seed):
 
 def test_reading_imports_no_training_library(save):
     code = (
-        "import pathlib, sys; from ensemble_cli.datasets.tables import read_dataset;"
-        "read_dataset(pathlib.Path(sys.argv[1]), 'price');"
+        "import pathlib, sys; from ensemble_cli.datasets.tables import read_datasets;"
+        "read_datasets(pathlib.Path(sys.argv[1]), ['price']);"
         "print({'torch', 'numba', 'sklearn', 'scipy'} & {*sys.modules})"
     )
     output = subprocess.check_output([sys.executable, "-c", code, save(CLEAN)], text=True)

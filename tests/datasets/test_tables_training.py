@@ -7,14 +7,15 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from ensemble_cli import EnsembleRegressor
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.datasets.tables import (
     MAX_COLUMNS,
     MAX_ROWS,
-    frame_dataset,
-    read_dataset,
+    frame_cases,
 )
 from ensemble_cli.errors import InputError
+from tests.making import read_dataset
 
 X, Y = np.random.default_rng(0).normal(size=(2, 30)).round(4)
 ROWS = "1,4\n5,2\n3,9\n8,1\n2,7\n"
@@ -135,7 +136,7 @@ BAD_FILES = [
     ("", "is empty"),
     ("a,y\n", "has 0 rows"),
     ("a,y\n1,2\n", "has 1 row with"),
-    ("a,y\n" + "1,cat\n2,dog\n" * 3, "target 'y' is a category column"),
+    ("a,y\n" + "1,2020-01-01\n2,2020-01-02\n" * 3, "target 'y' is a date column"),
     ("a,y\n" + "1,3\n2,3\n" * 3, "is 3 in every row"),
     ("a,yy\n" + ROWS, "no column 'y'. Did you mean 'yy'"),
     ("a,a,y\n" + "1,2,3\n" * 6, "columns 1 and 2 are both called 'a'"),
@@ -181,22 +182,21 @@ def test_a_frames_dtypes_give_the_kinds():
             "wait": pd.to_timedelta(["1.5s", None]),
         }
     )
-    data = frame_dataset(frame, np.array([[4], [4]]))
+    data = frame_cases(frame)
     kinds = ["number", "yes/no", "category", "category", "number", "date", "number"]
     assert [column.kind for column in data.columns] == kinds
     nan = np.nan
     assert_array_equal(data.inputs, [[1, 1, 1, 0, 1, 1.5, 1.5], [nan, nan, 0, nan, 2.5, nan, nan]])
-    assert data.target.tolist() == [4, 4]
 
 
 def test_a_frame_loses_text_ids_but_no_numeric_column():
     frame = pd.DataFrame(
         {"id": range(30), "copy": Y, "blank": np.nan, "who": [*map(hex, range(30))]}
     )
-    assert names(frame_dataset(frame, Y)) == ["id", "copy", "blank"]
+    assert names(frame_cases(frame)) == ["id", "copy", "blank"]
 
 
 @pytest.mark.parametrize("target", [Y[:5], np.full(30, np.nan), ["cat"] * 30])
 def test_a_frames_target_must_be_one_finite_number_a_row(target):
     with pytest.raises(InputError, match="target"):
-        frame_dataset(pd.DataFrame({"a": X}), target)
+        EnsembleRegressor().fit(pd.DataFrame({"a": X}), target)

@@ -7,10 +7,14 @@ import pytest
 from scipy.optimize import minimize
 
 from ensemble_cli import InputError
-from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.methods.auto import recipe as auto
 from ensemble_cli.model.members.network import Network, Shape
 from tests.making import make_fold, make_rows
+
+
+def zero_targets(count):
+    return replace(make_rows(count), target=np.zeros(count))
 
 
 def parts_of(groups):
@@ -44,7 +48,7 @@ def test_the_stack_is_near_the_constrained_optimum_and_drops_a_useless_kind():
         bounds=[(0, 1)] * 3,
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
     )
-    weights = auto._stack(residuals, rng)
+    weights = auto._stack(residuals[..., None], zero_targets(4000), rng)
     np.testing.assert_allclose(weights, best.x, atol=0.02)
     assert weights[2] == 0 and weights.sum() == pytest.approx(1)
 
@@ -58,7 +62,9 @@ def constant(value, inputs=1, checkpoints=()):
 def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
     families = [[constant(0)], [constant(1), constant(1), constant(1)], [constant(2)]]
     residuals = np.diag([3.0, 1.0, 2.0])
-    choice = auto._grown(families, np.array([0.1, 0.6, 0.3]), residuals)
+    choice = auto._grown(
+        families, np.array([0.1, 0.6, 0.3]), residuals[..., None], zero_targets(3), np.ones(3, bool)
+    )
     kinds = [[int(m.weights[-1]) for m in step.ensemble.members] for step in choice.steps]
     assert kinds == [[1], [1, 2], [0, 1, 2], [0, 1, 1, 2], [0, 1, 1, 1, 2]]
     np.testing.assert_allclose(choice.ensemble.weights, [0.1, 0.2, 0.2, 0.2, 0.3])
@@ -67,7 +73,7 @@ def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
 
 def built(diverges):
     """Run the recipe with constants for networks. `diverges(round, n)` fails a request."""
-    build, paths = auto.Auto().build(make_fold()), None
+    build, paths = auto.Auto().fit(make_fold()), None
     for round_ in range(4):
         try:
             requests = build.send(paths)

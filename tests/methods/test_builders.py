@@ -5,15 +5,16 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import AdaBoostRegressor
 
-from ensemble_cli.datasets.rows import Groups, Rows
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.methods.auto.recipe import Auto
-from ensemble_cli.methods.baselines import GradientBoosting, Linear
 from ensemble_cli.methods.boosting import Boosting
-from ensemble_cli.methods.method import build_together
+from ensemble_cli.methods.gradient_boosting import GradientBoosting
+from ensemble_cli.methods.linear import Linear
 from ensemble_cli.methods.negative_correlation import NegativeCorrelation
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Adam, LevenbergMarquardt
-from tests.making import make_fold, make_rows
+from tests.making import fitted_on, make_fold, make_rows
 
 
 class Replayed(RegressorMixin, BaseEstimator):
@@ -27,7 +28,7 @@ class Replayed(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, x):
-        return self.network_.predict(np.float32(x)).astype(float)
+        return self.network_.predict(np.float32(x))[:, 0].astype(float)
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def chances(monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_boosting_weighs_and_combines_members_as_scikit_learn_does(seed):
     fold = make_fold(make_rows(150, seed=seed), members=8, seed=seed)
-    (choice,) = build_together(Boosting(), [fold])
+    choice = fitted_on(Boosting(), fold)
     members, usable = iter(choice.ensemble.members), ~fold.set_aside
     oracle = AdaBoostRegressor(
         Replayed(lambda: next(members)), n_estimators=len(choice.ensemble.members)
@@ -56,7 +57,9 @@ def test_boosting_weighs_and_combines_members_as_scikit_learn_does(seed):
         rtol=1e-4,
     )
     fresh = make_rows(200, seed=9).inputs
-    np.testing.assert_allclose(choice.ensemble.predict(fresh), oracle.predict(fresh), atol=1e-6)
+    np.testing.assert_allclose(
+        choice.ensemble.predict(fresh)[:, 0], oracle.predict(fresh), atol=1e-6
+    )
 
 
 def test_resampling_follows_the_weights():
@@ -70,7 +73,7 @@ def test_when_round_one_fails_one_network_remains_and_the_reason_is_given():
     rows = Rows(
         np.zeros((100, 1), np.float32), np.float32(np.arange(100) % 2), Groups(np.arange(100))
     )
-    (choice,) = build_together(Boosting(), [make_fold(rows, members=10)])
+    choice = fitted_on(Boosting(), make_fold(rows, members=10))
     assert (
         len(choice.ensemble.members) == 1 and choice.stopped == "mean loss reached 0.5 in round 1"
     )
@@ -81,7 +84,7 @@ def test_when_round_one_fails_one_network_remains_and_the_reason_is_given():
 def test_weights_stay_finite_over_200_rounds(outlier, chances):
     rows = make_rows(80, noise=0)
     rows.target[np.flatnonzero(~make_fold(rows).set_aside)[0]] += outlier
-    (choice,) = build_together(Boosting(), [make_fold(rows, members=200, hidden=[8])])
+    choice = fitted_on(Boosting(), make_fold(rows, members=200, hidden=[8]))
     assert np.isfinite(chances).all() and np.isfinite(choice.ensemble.predict(rows.inputs)).all()
     assert choice.stopped or len(choice.ensemble.members) == 200
 
@@ -90,7 +93,7 @@ def test_a_held_out_row_never_affects_the_weights(chances):
     rows, one_stop = make_rows(), LevenbergMarquardt(epochs=6, checkpoints=1)
     aside = make_fold(rows).set_aside
     for target in (rows.target, np.where(aside, np.float32(1e6), rows.target)):
-        build_together(Boosting(), [make_fold(replace(rows, target=target), one_stop, 4)])
+        fitted_on(Boosting(), make_fold(replace(rows, target=target), one_stop, 4))
     np.testing.assert_array_equal(chances[:4], chances[4:])
     assert not np.array(chances)[:, aside].any()
 
@@ -99,7 +102,7 @@ def test_the_penalty_makes_members_disagree():
     fold = make_fold(make_rows(200), Adam(epochs=40), 4, hidden=[8])
     spread = []
     for penalty in (0, 0.9):
-        (choice,) = build_together(NegativeCorrelation(penalty=penalty), [fold])
+        choice = fitted_on(NegativeCorrelation(penalty=penalty), fold)
         spread.append(
             np.var([m.predict(fold.rows.inputs) for m in choice.ensemble.members], axis=0).mean()
         )
@@ -120,14 +123,14 @@ def test_auto_keeps_up_with_the_better_baseline(truth, slack):
     x = np.float32(rng.normal(size=(3300, 3)))
     y = np.float32(truth(x) + 0.15 * rng.normal(size=3300))
     rows = Rows(x[:300], y[:300], Groups(np.arange(300)))
-    (choice,) = build_together(Auto(), [make_fold(rows)])
+    choice = fitted_on(Auto(), make_fold(rows))
     models = (
         choice.ensemble,
-        Linear().fit(rows, Seed((0,))).ensemble,
-        GradientBoosting().fit(rows, Seed((0,))),
+        Linear().train(rows, Seed((0,))),
+        GradientBoosting().train(rows, Seed((0,))),
     )
     auto, *baselines = (
-        np.sqrt(np.mean((model.predict(x[300:]) - y[300:]) ** 2)) for model in models
+        np.sqrt(np.mean((model.predict(x[300:])[:, 0] - y[300:]) ** 2)) for model in models
     )
     assert auto < slack * min(baselines)
     assert len(choice.capped(2).ensemble.members) == 2

@@ -5,8 +5,8 @@ import onnxruntime
 import pytest
 
 from ensemble_cli import EnsembleRegressor, InputError, archive
+from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.members.network import ACTIVATIONS
-from ensemble_cli.model.model import Calibration
 from ensemble_cli.model.model_file import load_model, save_model
 from ensemble_cli.model.onnx_graph import to_onnx
 from tests.making import ROOT, frame_inputs, houses
@@ -19,7 +19,9 @@ def assert_onnx_agrees(model):
     frame.loc[:5, "town"], frame.loc[4:9, "town"], frame.loc[8:12, "sold"] = "Rome", None, None
     inputs = frame_inputs(frame, model.columns)
     (theirs,) = onnxruntime.InferenceSession(to_onnx(model)).run(None, {"inputs": inputs})
-    np.testing.assert_allclose(theirs, model.predict(inputs), atol=1e-6 * frame.price.std(), rtol=0)
+    np.testing.assert_allclose(
+        theirs, model.predict(inputs)[0][:, 0], atol=1e-6 * frame.price.std(), rtol=0
+    )
 
 
 @pytest.mark.parametrize("name", ["auto", "boosting"])
@@ -65,17 +67,22 @@ def test_a_model_of_a_newer_format_is_refused(tmp_path):
 def test_a_model_file_does_not_grow_with_the_training_rows(tmp_path):
     model = load_model(FIXTURES / "boosting.model")
     with (tmp_path / "m").open("wb") as file:
-        save_model(replace(model, calibration=Calibration.of(np.arange(1e6), 10**6)), file)
+        errors = HeldOutErrors.of(np.arange(1e6), np.ones(10**6), 10**6)
+        save_model(replace(model, predictors=(replace(model.predictors[0], errors=errors),)), file)
     assert (tmp_path / "m").stat().st_size < 40_000
-    assert load_model(tmp_path / "m").calibration.half_width(0.9) == pytest.approx(9e5, rel=1e-3)
+    assert load_model(tmp_path / "m").predictors[0].errors.half_width(0.9) == pytest.approx(
+        9e5, rel=1e-3
+    )
 
 
 def test_the_interval_is_the_conformal_quantile_and_groups_count_once():
     residuals = -np.arange(1.0, 20)
-    assert [Calibration.of(residuals, 19).half_width(level) for level in (0.5, 0.9, 0.95)] == [
+    assert [
+        HeldOutErrors.of(residuals, np.ones(19), 19).half_width(level) for level in (0.5, 0.9, 0.95)
+    ] == [
         10,
         18,
         19,
     ]
     with pytest.raises(InputError, match="at least 9"):
-        Calibration.of(residuals, 4).half_width(0.9)
+        HeldOutErrors.of(residuals, np.ones(19), 4).half_width(0.9)

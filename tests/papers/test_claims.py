@@ -1,6 +1,6 @@
 import pytest
 
-from ensemble_cli.report import claims
+from ensemble_cli.papers import claims
 from tests.report.stored_runs import store_run
 
 

@@ -8,7 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from ensemble_cli.cli.main import app
-from ensemble_cli.methods import clustering, neuralbag
+from ensemble_cli.methods import clustering
+from ensemble_cli.methods.neuralbag import NeuralBag
 from ensemble_cli.papers import verdicts
 from ensemble_cli.papers.reproduction import REFERENCE, protocols
 from tests.making import ROOT
@@ -58,7 +59,9 @@ def test_the_check_passes_and_fails_when_clustering_keeps_the_worst(tmp_path, mo
 
 
 def test_the_check_fails_when_neuralbag_never_stops_early(tmp_path, monkeypatch):
-    monkeypatch.setattr(neuralbag, "lowest", lambda residuals: (len(residuals) - 1, 0))
+    monkeypatch.setattr(
+        NeuralBag, "select", lambda self, pool: pool.at([-1] * len(pool)).grow(range(len(pool)))
+    )
     broken = check(tmp_path, "navone", "ozone")
     assert broken.exit_code == 1
     assert all("neuralbag" in line for line in broken.stderr.splitlines() if "Drifted" in line)

@@ -3,18 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ensemble_cli.datasets.rows import Groups
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.errors import InputError
 from ensemble_cli.pool import pool as pool_module
 from ensemble_cli.pool.fold import PoolSpec
-from ensemble_cli.pool.pool import Pool
-from ensemble_cli.training.batching import train
+from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.training.settings import Adam, Architecture, Backprop, LevenbergMarquardt
 from tests.making import make_fold, make_rows, pool_of
 
 
 def trained_pool(fold):
-    return Pool(fold, fold.pool_requests, train(fold.pool_requests), fold.pool_spec.stand_ins)
+    return in_lockstep([fold.pool()])[0]
 
 
 @pytest.mark.parametrize("validation", [0.2, "out-of-bag", "cross-fit"])
@@ -51,7 +50,7 @@ def test_cross_fit_scores_a_member_only_on_rows_it_never_saw():
         rows, LevenbergMarquardt(epochs=60), 2, "cross-fit", bootstrap=False, hidden=[20]
     )
     pool = trained_pool(fold)
-    memorised = pool.members[0].path.at(-1).predict(rows.inputs) - rows.target
+    memorised = pool.members[0].path.at(-1).predict(rows.inputs)[:, 0] - rows.target
     assert len(pool) == 2 and pool.best.held_out.all()
     assert np.mean(memorised**2) < 0.05 and np.mean(pool.residuals(0, -1) ** 2) > 1
 

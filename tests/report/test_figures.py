@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensemble_cli.report.figures import FIGURES, Subject, mean_curve, styles, write_figures
+from ensemble_cli.report.figures import FIGURES, write_figures
+from ensemble_cli.report.subject import Subject, mean_curve, styles
 from tests.report.stored_runs import AWKWARD, store_run
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -15,7 +15,6 @@ from ensemble_cli.running import unit as unit_module
 from ensemble_cli.running.devices import gpu_would_gain
 from ensemble_cli.running.plan import Plan
 from ensemble_cli.running.source import Source, load_source
-from ensemble_cli.running.unit import execute
 from ensemble_cli.storage.run import find_runs
 from ensemble_cli.training.settings import TRAINERS
 from tests.making import SIX, SMALL, config_of, houses
@@ -79,9 +78,9 @@ def test_test_rows_influence_nothing(method, tmp_path):
     inputs[others], target[[witness, *others]] = [1e4, 7, np.nan, 3e4], -1e5
     changed = Source.of(replace(source.dataset, inputs=inputs, target=target), config)
     (unit,) = Plan(config, source, "cpu").units()
-    before, after = (execute(each, unit).outcomes[method][0] for each in (source, changed))
+    before, after = (unit.execute(each).outcomes[method][0] for each in (source, changed))
     assert (before.predictions[0], before.members) == (after.predictions[0], after.members)
-    assert before.mse != after.mse
+    assert before.metrics != after.metrics
 
 
 def test_constant_and_tiny_columns_and_the_targets_scale(tmp_path):
@@ -150,7 +149,6 @@ def test_a_finished_run_and_an_added_selector_train_nothing(tmp_path, monkeypatc
     fresh = run(methods=[*SIX, "top-k", "stacking"]).folds
     run(tmp_path)
     monkeypatch.setattr(unit_module, "train", None)
-    monkeypatch.setattr(unit_module, "build_together", None)
     run(tmp_path)
     assert not (tmp_path / "small" / ".earlier").exists()
     pd.testing.assert_frame_equal(run(tmp_path, methods=[*SIX, "top-k", "stacking"]).folds, fresh)

@@ -16,7 +16,7 @@ from ensemble_cli.training import batched
 from ensemble_cli.training.batching import trainer_class
 from ensemble_cli.training.request import Team
 from ensemble_cli.training.settings import Adam, Bayesian, LevenbergMarquardt
-from tests.making import ROOT, make_fold, make_rows
+from tests.making import ROOT, make_classes, make_fold, make_rows
 
 SIMULATED = """
 import numpy as np
@@ -82,6 +82,7 @@ class OneDevice(TorchDispatchMode):
 
 
 @pytest.mark.parametrize("stray", [False, True])
+@pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize(
     "settings",
     [
@@ -92,10 +93,11 @@ class OneDevice(TorchDispatchMode):
     ],
     ids=lambda settings: settings.trainer,
 )
-def test_torch_trainers_keep_every_tensor_on_their_device(settings, stray, monkeypatch):
+def test_torch_trainers_keep_every_tensor_on_their_device(settings, classes, stray, monkeypatch):
     """On fake tensors, which have a device and a shape but no values."""
     monkeypatch.setitem(batched.CHUNK_CELLS, "meta", 1 << 28)
-    requests = make_fold(make_rows(2500), settings, 4).pool_requests
+    rows = make_classes(2500, classes, weighted=True) if classes else make_rows(2500)
+    requests = make_fold(rows, settings, 4).pool_requests
     requests = [replace(request, team=Team(2, 0.5)) for request in requests]
     with OneDevice() as mode, pytest.raises(AssertionError) if stray else nullcontext():
         trainer = trainer_class(settings)(requests, "meta")

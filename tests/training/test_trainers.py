@@ -64,7 +64,7 @@ def test_normal_equations_and_predictions_match_autograd(activation, hidden):
         np.testing.assert_allclose(curvature[n], jacobian.T @ jacobian, atol=1e-4)
         np.testing.assert_allclose(slope[n], jacobian.T @ residuals, atol=1e-4)
         np.testing.assert_allclose(error[n], residuals @ residuals, rtol=1e-5)
-        predicted = request.spec.network(weights.numpy()).predict(x)
+        predicted = request.spec.network(weights.numpy()).predict(x)[:, 0]
         np.testing.assert_allclose(predicted, forward(trainer.shape, weights, x), atol=1e-5)
 
 
@@ -234,9 +234,9 @@ def test_patience_stops_at_the_sixth_epoch_without_a_new_best_and_keeps_the_last
 
     (fold, free), (_, patient) = paths(None), paths(6)
     for whole, stopped in zip(free, patient, strict=True):
-        errors = ((whole.predict(fold.rows.inputs) - fold.rows.target)[:, fold.set_aside] ** 2).sum(
-            axis=1
-        )
+        errors = (
+            (whole.predict(fold.rows.inputs)[..., 0] - fold.rows.target)[:, fold.set_aside] ** 2
+        ).sum(axis=1)
         last = next(epoch for epoch in range(40) if epoch - errors[: epoch + 1].argmin() == 6)
         np.testing.assert_allclose(
             stopped.weights[: last + 1], whole.weights[: last + 1], atol=1e-4

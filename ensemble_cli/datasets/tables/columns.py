@@ -25,6 +25,7 @@ YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
 WITH_UNIT = r"^[-+]?\d[\d.,]*\s?(?P<unit>[\pL°][\pL²³/]{0,7})$"
 POSTCODE = re.compile(r"(?i)(.*[ _.-])?(zip|plz|(zip|post|postal)[ _.-]?code)")
+FRACTIONS = "'{}' is read as fractions: 50% is 0.5."
 SPELLINGS = {"number": {"point", "comma"}, "date": {"day-first", "month-first"}}
 
 

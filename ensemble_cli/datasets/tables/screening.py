@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from ensemble_cli.datasets.dataset import Column, Dataset
+from ensemble_cli.datasets.dataset import Column, Dataset, Target
 
 ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|idx)|id[ _.-].*|index|row|row.?(no|num|number)|no\.?|nr\.?|#|unnamed: \d+)"
@@ -35,14 +36,16 @@ def why_unusable(column: Column, values: np.ndarray) -> str | None:
 
 
 def why_misleading(
-    column: Column, values: np.ndarray, target: np.ndarray, positions: np.ndarray
+    column: Column, values: np.ndarray, targets: Sequence[Target], positions: np.ndarray
 ) -> str | None:
-    """Why a numeric column would flatter a model, if so. `positions` count the file's rows."""
-    if column.kind != "number":
-        return None
-    if _correlation(values, target) > 1 - 1e-14:
-        return "it is a copy of the target, up to scale and offset"
-    if (values == np.round(values)).all():
+    """Why a column would flatter a model, if so. `positions` count the file's rows."""
+    for target in targets:
+        if target.classes:
+            if _decides(values, target.values) and _decides(target.values, values):
+                return "it is a copy of the target, under other labels"
+        elif column.kind == "number" and _correlation(values, target.values) > 1 - 1e-14:
+            return "it is a copy of the target, up to scale and offset"
+    if column.kind == "number" and (values == np.round(values)).all():
         steps = values - positions
         if steps[0] in (0, 1) and np.ptp(steps) == 0 and not MEASURE_NAME.fullmatch(column.name):
             return "it counts the rows"
@@ -51,8 +54,22 @@ def why_misleading(
     return None
 
 
-def doubt(column: Column, values: np.ndarray, target: np.ndarray) -> str | None:
-    """What the user should know of a column that is used, if anything."""
+def _decides(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether each value of `first` goes with one of `second`, in too many rows for chance."""
+    pairs = pd.DataFrame({"first": first, "second": second}).dropna()
+    values, majority = pairs["first"].nunique(), max(pairs["second"].value_counts(), default=0)
+    telling = len(pairs) >= ROWS_FOR_EACH * values and len(pairs) - majority >= ROWS_FOR_EACH
+    return telling and len(pairs.drop_duplicates()) == values
+
+
+def cautions(dataset: Dataset) -> list[str]:
+    """What the user should know of the inputs that are used."""
+    pairs = zip(dataset.columns, dataset.inputs.T, strict=True)
+    doubts = [_doubt(column, cells, dataset) for column, cells in pairs]
+    return list(filter(None, [*doubts, None if dataset.classes else _joint_leak(dataset)]))
+
+
+def _doubt(column: Column, values: np.ndarray, dataset: Dataset) -> str | None:
     present = values[np.isfinite(values)]
     if len(present) and present.min() == present.max():
         return f"'{column.name}' holds one value throughout."
@@ -66,11 +83,14 @@ def doubt(column: Column, values: np.ndarray, target: np.ndarray) -> str | None:
                 f"'{column.name}' has labels that differ only in case ({', '.join(alike[:6])}). "
                 "They are kept apart where their targets differ, and merged otherwise."
             )
-        return None
     step = len(values) // SAMPLE_ROWS + 1
-    pairs = pd.DataFrame({"input": values[::step], "target": target[::step]})
-    ranks = pairs.dropna().rank().to_numpy().T
-    if max(_correlation(*pairs.to_numpy().T), _correlation(*ranks)) > LEAK_CORRELATION:
+    pairs = pd.DataFrame({"input": values[::step], "target": dataset.target[::step]}).dropna()
+    if dataset.classes:
+        leaks = _decides(*pairs.to_numpy().T)
+    else:
+        likeness = (_correlation(*each.to_numpy().T) for each in (pairs, pairs.rank()))
+        leaks = column.kind != "category" and max(likeness) > LEAK_CORRELATION
+    if leaks:
         return (
             f"'{column.name}' follows the target almost perfectly, which looks like a leak. "
             f"{IF_UNKNOWN}"
@@ -78,7 +98,7 @@ def doubt(column: Column, values: np.ndarray, target: np.ndarray) -> str | None:
     return None
 
 
-def joint_leak(dataset: Dataset) -> str | None:
+def _joint_leak(dataset: Dataset) -> str | None:
     """A caution if a few inputs give the target away, by a weighted sum or by a product."""
     step = len(dataset.target) // SAMPLE_ROWS + 1
     numeric = np.flatnonzero([column.kind == "number" for column in dataset.columns])
@@ -133,7 +153,7 @@ def _unexplained(table: np.ndarray) -> float:
 
 def _correlation(values: np.ndarray, target: np.ndarray) -> float:
     """Pearson's, without its sign, over the rows that have a value; 0 if those are too few."""
-    present = np.isfinite(values)
+    present = np.isfinite(values + target)
     if present.sum() < 5:
         return 0.0
     with np.errstate(all="ignore"):

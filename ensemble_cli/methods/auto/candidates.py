@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.methods.auto.thresholds import TreeThresholds
 from ensemble_cli.model.members.network import Activation, Ramps
 from ensemble_cli.training.ramps import between_quantiles, clipped, join, take
 from ensemble_cli.training.request import NetworkSpec
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Adam, Architecture, Bayesian
 
 BAYESIAN_WEIGHTS = 300
@@ -30,7 +30,9 @@ class Candidates:
 
     def bayesian(self, seen: np.ndarray, rng: np.random.Generator) -> dict[str, NetworkSpec]:
         """Small tanh networks. Only the `seen` rows' targets decide which inputs they read."""
-        splits = TreeThresholds.find(self.rows.inputs[seen], self.rows.target[seen], rng)
+        splits = TreeThresholds.find(
+            self.rows.inputs[seen], self.rows.likelihood.wanted(self.rows.target[seen]), rng
+        )
         ranking = splits.ranking()
 
         def best(most: int) -> Ramps:
@@ -66,7 +68,10 @@ class Candidates:
         self, hidden: tuple[int, ...], prior: float, epochs: int, ramps: Ramps | None
     ) -> NetworkSpec:
         inputs = len(ramps.source) if ramps else self.rows.inputs.shape[1]
-        first = tuple(max(2, min(units, BAYESIAN_WEIGHTS // (inputs + 2))) for units in hidden[:1])
+        first = tuple(
+            max(2, self.rows.likelihood.outputs // 2, min(units, BAYESIAN_WEIGHTS // (inputs + 2)))
+            for units in hidden[:1]
+        )
         window = 8 if hidden else 200  # a linear model can afford to keep rare categories in view
         training = Bayesian(epochs=epochs, prior=prior, checkpoints=1, curvature_rows=window)
         return NetworkSpec.of(self.rows, Architecture(hidden=first + hidden[1:]), training, ramps)

@@ -8,22 +8,23 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
+from functools import partial
 from itertools import cycle, islice
 
 import numpy as np
 
-from ensemble_cli.datasets.rows import Rows
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.auto.candidates import Candidates
-from ensemble_cli.methods.method import Builder
-from ensemble_cli.methods.stacking import simplex_weights
+from ensemble_cli.methods.method import Method
+from ensemble_cli.methods.stacking import best_weights
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.members.network import Network
-from ensemble_cli.pool.fold import CROSS_FIT_PARTS, Asks, PoolSpec, TrainingFold
-from ensemble_cli.pool.stopped import Selection
+from ensemble_cli.pool.fold import CROSS_FIT_PARTS, PoolSpec, TrainingFold
+from ensemble_cli.pool.lockstep import Asks
+from ensemble_cli.pool.selection import HeldOut, Selection
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.request import NetworkSpec, Request
+from ensemble_cli.training.rows import Rows
 
 VALIDATION_ROWS = 3000
 """Enough to weigh the kinds. A long table leaves out only as many parts as hold so many rows."""
@@ -38,38 +39,39 @@ class Family:
 
     name: str
     kinds: list[NetworkSpec]
-    residuals: np.ndarray  # (row,), on the parts that were left out
+    outputs: np.ndarray  # (row, output), on the rows that were left out
 
 
-class Auto(Builder):
+class Auto(Method):
     """The most accurate recipe: a stack of several kinds of network. It needs no settings."""
 
     follows_pool_spec = False
-
-    def load(self) -> None:
-        import_module("sklearn.tree")
+    libraries = ("sklearn.tree",)
 
     def networks_at_once(self, pool_spec: PoolSpec) -> int:
         return 4 * CROSS_FIT_PARTS
 
-    def build(self, fold: TrainingFold) -> Asks[Selection]:
+    def fit(self, fold: TrainingFold) -> Asks[Selection]:
         rows, seed, kinds = fold.rows, fold.seed.child("auto"), Candidates(fold.rows)
         parts = _parts(rows, seed.rng("parts"))
         small = [kinds.bayesian(~part, seed.rng("splits", n)) for n, part in enumerate(parts)]
         families, diverged = yield from _cross_fit(small, parts, seed)
-        wide = kinds.adam(min((np.mean(each.residuals**2) for each in families), default=1))
+        held_out = rows.take(left_out := np.any(parts, axis=0))
+        wide = kinds.adam(
+            min((_unexplained(each.outputs, held_out) for each in families), default=1)
+        )
         wide_families, wide_diverged = yield from _cross_fit([wide] * len(parts), parts, seed)
         families += wide_families
         if not families:
             raise InputError(DIVERGED)
 
-        weights = _stack(np.array([family.residuals for family in families]), seed.rng("stack"))
+        outputs = np.array([family.outputs for family in families])
+        weights = _stack(outputs, held_out, seed.rng("stack"))
         refitted, refits_diverged = yield from _refit(families, weights, seed)
         kept = [n for n, networks in enumerate(refitted) if networks]
         if not kept:
             raise InputError(DIVERGED)
-        residuals = np.array([families[n].residuals for n in kept])
-        choice = _grown([refitted[n] for n in kept], weights[kept], residuals)
+        choice = _grown([refitted[n] for n in kept], weights[kept], outputs[kept], rows, left_out)
         return replace(choice, diverged=diverged + wide_diverged + refits_diverged)
 
 
@@ -100,13 +102,11 @@ def _cross_fit(
         kinds[0].items(), _finished(paths, [len(parts)] * len(kinds[0])), strict=True
     ):
         if len(networks) == len(parts):
-            residuals = [
-                network.predict(kind.rows.inputs[part]) - kind.rows.target[part]
-                for network, part in zip(networks, parts, strict=True)
-            ]
-            families.append(
-                Family(name, [each[name] for each in kinds], np.concatenate(residuals, dtype=float))
-            )
+            outputs = np.empty((len(kind.rows), kind.shape.outputs))
+            for network, part in zip(networks, parts, strict=True):
+                outputs[part] = network.predict(kind.rows.inputs[part])
+            own = [each[name] for each in kinds]
+            families.append(Family(name, own, outputs[np.any(parts, axis=0)]))
     return families, paths.count(None)
 
 
@@ -116,12 +116,23 @@ def _finished(paths: list[Network | None], counts: Iterable[int]) -> list[list[N
     return [[path.at(-1) for path in islice(remaining, count) if path] for count in counts]
 
 
-def _stack(residuals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _unexplained(outputs: np.ndarray, rows: Rows) -> float:
+    """The share of the target's variance."""
+    errors = rows.likelihood.deviations(outputs, rows.target)
+    return float(
+        np.sum(errors**2)
+        / (len(rows) * rows.likelihood.observed(rows.target).var(axis=0).sum() or 1)
+    )
+
+
+def _stack(outputs: np.ndarray, rows: Rows, rng: np.random.Generator) -> np.ndarray:
     """Stacking weights, averaged over resamples of the rows so that a few rows cannot decide."""
-    count, weights = residuals.shape[1], np.zeros(len(residuals))
+    residuals, weights = rows.likelihood.residuals(outputs, rows.target), np.zeros(len(outputs))
     for _ in range(RESAMPLES):
-        drawn = residuals[:, rng.integers(count, size=count)]
-        weights += simplex_weights(drawn @ drawn.T) / RESAMPLES
+        drawn = rng.integers(len(rows), size=len(rows))
+        weights += (
+            best_weights(rows.likelihood, residuals[:, drawn], rows.weights_of(drawn)) / RESAMPLES
+        )
     weights[weights < LEAST_WEIGHT] = 0
     return weights / weights.sum()
 
@@ -143,17 +154,27 @@ def _refit(
     return _finished(paths, counts), paths.count(None)
 
 
-def _grown(families: list[list[Network]], weights: np.ndarray, residuals: np.ndarray) -> Selection:
+def _grown(
+    families: list[list[Network]],
+    weights: np.ndarray,
+    outputs: np.ndarray,
+    rows: Rows,
+    left_out: np.ndarray,
+) -> Selection:
     """The ensemble of all the families, with a good ensemble of each smaller size as its steps.
 
     Families join in the order that lowers the cross-fitted error most. After that, each next
     network comes from the family that has fewest for its weight.
     """
-    products, sizes = residuals @ residuals.T / residuals.shape[1], list(map(len, families))
+    likelihood, sizes = rows.likelihood, list(map(len, families))
+    residuals = likelihood.residuals(outputs, rows.target[left_out])
+    held_out = [HeldOut(left_out, partial(likelihood.predictions, each)) for each in outputs]
 
     def error(counts: np.ndarray) -> float:
         shares = weights * (counts > 0)
-        return float(shares @ products @ shares / shares.sum() ** 2)
+        return float(
+            likelihood.mean_loss(shares @ residuals / shares.sum(), rows.weights_of(left_out))
+        )
 
     counts, steps = np.zeros(len(families), int), []
     while (counts < sizes).any():
@@ -163,5 +184,6 @@ def _grown(families: list[list[Network]], weights: np.ndarray, residuals: np.nda
             counts[np.argmax(weights / (counts + 0.5) * (counts < sizes))] += 1
         members = [net for own, count in zip(families, counts, strict=True) for net in own[:count]]
         shares = np.repeat(weights / np.maximum(counts, 1), counts)
-        steps.append(Selection(Ensemble.of(members, shares), error(counts)))
+        evidence = tuple(held_out[n] for n in np.repeat(np.arange(len(counts)), counts))
+        steps.append(Selection(Ensemble.of(members, likelihood, shares), evidence, error(counts)))
     return replace(steps[-1], steps=tuple(steps))

@@ -39,7 +39,9 @@ class TreeThresholds:
             learner = DecisionTreeRegressor(
                 max_leaf_nodes=LEAVES, min_samples_leaf=leaf, random_state=0
             ).fit(inputs, residuals, check_input=False)
-            residuals = residuals - RATE * learner.predict(inputs, check_input=False)
+            residuals = residuals - RATE * learner.predict(inputs, check_input=False).reshape(
+                residuals.shape
+            )
             tree = learner.tree_
             squares = tree.impurity * tree.n_node_samples
             gain = squares - squares[tree.children_left] - squares[tree.children_right]

@@ -1,12 +1,14 @@
 """One network as a flat array of weights, and its forward pass."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
+
+from ensemble_cli.model.members.member import Member
 
 Activation = Literal["tanh", "logistic", "relu", "silu", "elu"]
 
@@ -29,20 +31,29 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "silu": lambda z: z * _logistic(z),
     "elu": lambda z: np.maximum(z, 0) + np.expm1(np.minimum(z, 0)),
 }
+# Composed of operators that ONNX Runtime has in double precision.
+ONNX_ACTIVATIONS: dict[str, Callable[[Any, str], str]] = {
+    "tanh": lambda g, z: g.Tanh(z),
+    "logistic": lambda g, z: g.logistic(z),
+    "relu": lambda g, z: g.Max(z, 0.0),
+    "silu": lambda g, z: g.Mul(z, g.logistic(z)),
+    "elu": lambda g, z: g.Add(g.Max(z, 0.0), g.Sub(g.Exp(g.Min(z, 0.0)), 1.0)),
+}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """Layer sizes. There is one linear output, and no hidden layer makes a linear model."""
+    """Layer sizes. The outputs are linear, and no hidden layer makes a linear model."""
 
     inputs: int
     hidden: tuple[int, ...]
     activation: Activation
+    outputs: int = 1
 
     @cached_property
     def layers(self) -> list[tuple[int, int]]:
         """(inputs, units) of each layer."""
-        return list(pairwise((self.inputs, *self.hidden, 1)))
+        return list(pairwise((self.inputs, *self.hidden, self.outputs)))
 
     @cached_property
     def size(self) -> int:
@@ -81,23 +92,35 @@ class Ramps:
         values *= self.slope
         return np.clip(values, -1, 1, out=values) * self.height
 
+    def onnx(self, g: Any, inputs: str) -> str:
+        values = g.Mul(g.Sub(g.Gather(inputs, self.source, axis=1), self.centre), self.slope)
+        return g.Mul(g.Clip(values, -1.0, 1.0), self.height)
+
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class Network(Member):
     """A network's weights (weight,), or its weights at each checkpoint (checkpoint, weight)."""
 
     shape: Shape
     weights: np.ndarray
     ramps: Ramps | None = None
 
+    tag = noun = "network"
+
+    @property
+    def size(self) -> int:
+        return self.shape.size
+
     def at(self, checkpoint: int | slice | np.ndarray) -> "Network":
         return Network(self.shape, self.weights[checkpoint], self.ramps)
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """Map inputs (row, input) to outputs (row,) or (checkpoint, row)."""
+        """Map inputs (row, input) to outputs (row, output) or (checkpoint, row, output)."""
         *hidden, (last, last_bias) = self.shape.split(self.weights)
         activate = ACTIVATIONS[self.shape.activation]
-        outputs = np.empty((*self.weights.shape[:-1], len(inputs)), inputs.dtype)
+        outputs = np.empty(
+            (*self.weights.shape[:-1], self.shape.outputs, len(inputs)), inputs.dtype
+        )
         width = max(self.shape.hidden, default=1) * self.weights.size // self.shape.size
         step = max(256, CHUNK_CELLS // width)
         for start in range(0, len(inputs), step):
@@ -107,5 +130,26 @@ class Network:
                 values = matrix @ values
                 values += bias
                 values = activate(values)
-            outputs[..., start : start + step] = (last @ values + last_bias)[..., 0, :]
-        return outputs
+            outputs[..., start : start + step] = last @ values + last_bias
+        return outputs.mT
+
+    def onnx(self, graph: Any, inputs: str) -> str:
+        values = self.ramps.onnx(graph, inputs) if self.ramps else inputs
+        for depth, (matrix, bias) in enumerate(self.shape.split(self.weights)):
+            values = ONNX_ACTIVATIONS[self.shape.activation](graph, values) if depth else values
+            values = graph.Add(graph.MatMul(values, matrix.T), bias.T)
+        return values
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            **asdict(self.shape),
+            "weights": self.weights,
+            "ramps": self.ramps and vars(self.ramps),
+        }
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Network":
+        shape = Shape(
+            stored["inputs"], tuple(stored["hidden"]), stored["activation"], stored["outputs"]
+        )
+        return cls(shape, stored["weights"], stored["ramps"] and Ramps(**stored["ramps"]))

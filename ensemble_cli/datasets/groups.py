@@ -1,6 +1,6 @@
-"""Training rows, and the ways to divide and resample them that keep groups whole."""
+"""Dividing and resampling rows so that groups stay whole, and classes keep their shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ class Groups:
     ids: np.ndarray  # (row,), numbered from 0 with no gaps
     timed: bool = False  # whether the numbers follow time
     note: str = ""  # what the user should know of how they were formed
+    strata: np.ndarray | None = None  # (row,), the class that each row counts for
 
     @classmethod
     def of(cls, labels: np.ndarray, timed: bool = False) -> "Groups":
@@ -24,19 +25,23 @@ class Groups:
         return int(self.ids.max()) + 1
 
     def take(self, rows: np.ndarray) -> "Groups":
-        return Groups.of(self.ids[rows], self.timed)
+        strata = None if self.strata is None else self.strata[rows]
+        return replace(Groups.of(self.ids[rows], self.timed), strata=strata)
 
     def positions(self, rng: np.random.Generator | None) -> np.ndarray:
         """Line the groups up, shuffled if there is an `rng`, and count the rows before each row's.
 
         Cutting the rows at any value of the result leaves every group on one side.
         """
-        order = np.arange(self.count)
-        if rng is not None and not self.timed:
-            # A group goes where its first row would, so grouping some rows does not move the rest.
-            first = np.full(self.count, len(self.ids))
-            np.minimum.at(first, self.ids, np.arange(len(self.ids)))
-            order = np.argsort(rng.permutation(len(self.ids))[first])
+        order = self._order(rng)
+        if self.strata is not None:
+            # Each class is spread evenly along the line, so any stretch holds its share.
+            strata = self._group_strata()[order]
+            by_class, counts = np.argsort(strata, kind="stable"), np.bincount(strata)
+            rank = np.arange(self.count) - (np.cumsum(counts) - counts)[strata[by_class]]
+            order = order[by_class][
+                np.argsort((rank + 0.5) / counts[strata[by_class]], kind="stable")
+            ]
         sizes = np.bincount(self.ids)[order]
         starts = np.empty_like(order)
         starts[order] = np.cumsum(sizes) - sizes
@@ -45,6 +50,13 @@ class Groups:
     def parts(self, count: int, rng: np.random.Generator | None) -> np.ndarray:
         """Number each row's part: `count` of them, none empty, as equal as the groups allow."""
         self._need(count)
+        if self.strata is not None and rng is not None:
+            # Dealt out like cards: class by class, and groups of like size together.
+            order, parts = self._order(rng), np.empty(self.count, int)
+            sizes = np.log2(np.bincount(self.ids)).astype(int)
+            order = order[np.lexsort((sizes[order], self._group_strata()[order]))]
+            parts[order] = np.arange(self.count) % count
+            return parts[self.ids]
         starts, rank = np.unique(self.positions(rng), return_inverse=True)
         size, longer = divmod(len(self.ids), count)
         cut = np.arange(1, count)
@@ -70,6 +82,22 @@ class Groups:
         drawn = np.searchsorted(cumulative, draws, side="right")
         return np.bincount(drawn, minlength=len(chances))[self.ids].astype(np.int32)
 
+    def _order(self, rng: np.random.Generator | None) -> np.ndarray:
+        if rng is None or self.timed:
+            return np.arange(self.count)
+        # A group goes where its first row would, so grouping some rows does not move the rest.
+        first = np.full(self.count, len(self.ids))
+        np.minimum.at(first, self.ids, np.arange(len(self.ids)))
+        return np.argsort(rng.permutation(len(self.ids))[first])
+
+    def _group_strata(self) -> np.ndarray:
+        """Each group's rarest class, which is the hardest to spread."""
+        assert self.strata is not None
+        rarity = np.argsort(np.argsort(np.bincount(self.strata), kind="stable"))
+        strata = np.full(self.count, len(rarity))
+        np.minimum.at(strata, self.ids, rarity[self.strata])
+        return strata
+
     def _need(self, count: int) -> None:
         if self.count < count:
             raise InputError(
@@ -77,15 +105,3 @@ class Groups:
                 f"into {count} parts. Use more data or fewer folds (protocol.folds). If identical "
                 "rows are separate observations, set protocol.copies to apart."
             )
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A fold's training rows after preprocessing: all that a method ever sees."""
-
-    inputs: np.ndarray  # (row, input), float32
-    target: np.ndarray  # (row,), float32
-    groups: Groups
-
-    def __len__(self) -> int:
-        return len(self.target)

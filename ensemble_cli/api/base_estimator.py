@@ -1,32 +1,32 @@
-"""The scikit-learn estimator."""
+"""What the two scikit-learn estimators share."""
 
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ensemble_cli.api.arguments import in_time, row_codes, row_weights, target_columns
 from ensemble_cli.api.fitting import fit_model, methods_to_fit
 from ensemble_cli.api.table_config import protocol_for, suited
 from ensemble_cli.config.loading import make_configs, with_value
 from ensemble_cli.config.schema import Config
-from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.dataset import Cases, Target
 from ensemble_cli.datasets.tables import (
     Spelling,
-    array_dataset,
-    cleaned,
-    frame_dataset,
+    array_cases,
+    datasets_of,
+    frame_cases,
     frame_table,
     inputs_of,
 )
-from ensemble_cli.datasets.tables.splitting import read_times
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.doubts import Doubts
@@ -39,7 +39,7 @@ from ensemble_cli.running.workers import Workers
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
-class EnsembleRegressor(RegressorMixin, BaseEstimator):
+class EnsembleEstimator(BaseEstimator):
     """An ensemble of small neural networks. Takes arrays or DataFrames, with missing values.
 
     Parameters
@@ -48,7 +48,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     members : the size of the pool, for methods other than "auto". None means 20.
     max_members : the most networks that the fitted model may hold.
     settings : any other keys of a config, such as ``{"network.hidden": [20]}``.
-    calibrate : also cross-validate the recipe, which `predict_interval` needs.
+    calibrate : also cross-validate the recipe, which intervals and sets need.
     random_state : the seed.
     n_jobs : worker processes for the cross-validation; -1 for one on each core.
     device : "cpu", "cuda" or "auto".
@@ -56,9 +56,10 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     Attributes
     ----------
     n_members_ : how many networks the model holds.
-    expected_rmse_ : the cross-validated error with `calibrate`, and otherwise None.
     notes_ : what was left out or read as missing, and how repeated rows were split.
     """
+
+    _task: ClassVar[str]
 
     def __init__(
         self,
@@ -84,53 +85,65 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        """Rows of one of `groups` stay together. With `times`, the latest rows validate."""
-        name = getattr(y, "name", None)
-        name = name if isinstance(name, str) else "target"
-        given = self._given(name, groups is not None, times is not None)
-        data = self._config(given).data
-        dataset = replace(
-            self._dataset(X, y, data.spelling), target_name=name, bounded=data.bounded
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Rows of one of `groups` stay together. With `times`, the latest rows validate.
+
+        A 2-D `y` holds several targets, and a row that lacks one still trains the others.
+        """
+        given = self._given(groups is not None, times is not None)
+        config = self._config(given)
+        data, cases = config.data, self._cases(X, config.data.spelling)
+        rows = len(cases.inputs)
+        targets = self._targets(target_columns(y, rows))
+        if shared := len(targets) > 1 and {target.name for target in targets} & {*self._names}:
+            raise InputError(f"'{min(shared)}' is both a target and an input. Remove it from X.")
+        cases = replace(
+            cases,
+            groups=None if groups is None else row_codes("groups", groups, rows),
+            times=None
+            if times is None
+            else row_codes("times", in_time(times, data.spelling), rows),
+            weights=None if sample_weight is None else row_weights(sample_weight, rows),
         )
-        if groups is not None:
-            dataset = replace(dataset, groups=_codes("groups", groups, len(dataset.target)))
-        if times is not None:
-            times = _in_time(times, data.spelling)
-            dataset = replace(dataset, times=_codes("times", times, len(dataset.target)))
-        dataset = cleaned(dataset, data.spelling, data.keep, "row")
-        source = Source.of(dataset, self._config(given))
-        workers = Workers(self.n_jobs or 1, self.device)
-        config = self._config(suited(given, source))
-        _warn(dataset.notes)
-        self.model_ = fit_model(config, source, workers, Watcher(), self.calibrate)
-        self.notes_ = list(source.notes)
+        datasets = datasets_of(cases, targets, data.spelling, data.keep, "row")
+        _warn(dict.fromkeys(note for each in datasets for note in each.notes))
+        sources = [Source.of(replace(each, bounded=data.bounded), config) for each in datasets]
+        workers, config = (
+            Workers(self.n_jobs or 1, self.device),
+            self._config(suited(given, sources)),
+        )
+        self.model_ = fit_model(config, sources, workers, Watcher(), self.calibrate)
+        self.notes_ = list(dict.fromkeys(note for source in sources for note in source.notes))
         return self
 
-    def _dataset(self, X: Any, y: Any, spelling: Spelling) -> Dataset:
+    def _targets(self, columns: dict[str, np.ndarray]) -> list[Target]:
+        raise NotImplementedError
+
+    def _cases(self, X: Any, spelling: Spelling) -> Cases:
         self._numbered = isinstance(X, pd.DataFrame) and not _has_names(X)
         if isinstance(X, pd.DataFrame):
-            validate_data(self, X, y, skip_check_array=True)
+            validate_data(self, X, skip_check_array=True)
             if len(X) < 2:
                 raise InputError(f"Training needs at least 2 rows, and X has {len(X)}.")
             self._names = _names_of(X)
-            return frame_dataset(
-                X.set_axis(self._names, axis=1), column_or_1d(y, warn=True), spelling
-            )
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2, **_NUMBERS)
+            return frame_cases(X.set_axis(self._names, axis=1), spelling)
+        X = validate_data(self, X, ensure_min_samples=2, **_NUMBERS)
         numbered = [f"x{index}" for index in range(self.n_features_in_)]
         self._names = list(getattr(self, "feature_names_in_", numbered))
-        return array_dataset(self._names, X, y, spelling)
+        return array_cases(self._names, X, spelling)
 
-    def _given(self, target: str, grouped: bool, timed: bool) -> dict[str, Any]:
+    def _given(self, grouped: bool, timed: bool) -> dict[str, Any]:
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         given = {
             "seed": int(seed),
-            "data": {"source": "arrays", "target": target},
+            "data": {"source": "arrays", "target": "y", "task": self._task},
             "protocol": protocol_for("groups" if grouped else None, "times" if timed else None),
             "methods": methods_to_fit(self.method),
             "max_members": self.max_members,
@@ -142,8 +155,7 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
     def _config(self, given: dict[str, Any]) -> Config:
         return make_configs(given, (), type(self).__name__)[0]
 
-    def predict(self, X: Any) -> np.ndarray:
-        """A DataFrame's columns are matched by name, and an array's by position."""
+    def _predictions(self, X: Any) -> list[np.ndarray]:
         check_is_fitted(self)
         inputs, doubts = self._inputs(X), Doubts(self.model_.columns)
         doubts.see(inputs, np.arange(len(inputs)))
@@ -168,31 +180,54 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             frame = frame.infer_objects().set_axis(self._names, axis=1)
         return inputs_of(frame_table(frame, Spelling()), columns)
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """Conformal (row, lower and upper), with approximate and marginal coverage."""
-        predictions = self.predict(X)
-        return self.model_.interval(predictions, level)
+    @staticmethod
+    def _stacked(each_target: list[np.ndarray]) -> np.ndarray:
+        return np.stack(each_target, axis=1) if len(each_target) > 1 else each_target[0]
+
+    @staticmethod
+    def _listed(each_target: list[Any]) -> Any:
+        return each_target if len(each_target) > 1 else each_target[0]
+
+    def _expected(self, metric: str) -> Any:
+        return self._listed(
+            [p.about.get("expected", {}).get(metric) for p in self.model_.predictors]
+        )
 
     @property
     def n_members_(self) -> int:
-        return len(self.model_.ensemble.members)
+        return sum(len(predictor.ensemble.members) for predictor in self.model_.predictors)
 
-    @property
-    def expected_rmse_(self) -> float | None:
-        return self.model_.about.get("expected", {}).get("rmse")
+    def _remembered(self) -> dict[str, Any]:
+        """What the model file keeps for the estimator's sake."""
+        named = hasattr(self, "feature_names_in_")
+        return {"names": self._names, "named": named, "numbered": self._numbered}
+
+    def _recall(self) -> None:
+        about = self.model_.about
+        self._names = about.get("names", [column.name for column in self.model_.columns])
+        self._numbered, self.n_features_in_ = about.get("numbered", False), len(self._names)
+        if about.get("named", True):
+            self.feature_names_in_ = np.array(self._names, object)
 
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write the file that `ensemble predict` reads. Only `force` replaces any but a model."""
         check_is_fitted(self)
-        named = hasattr(self, "feature_names_in_")
-        inputs = {"names": self._names, "named": named, "numbered": self._numbered}
         with Output(Path(path), "a model", is_model, force, "force=True").open() as file:
-            save_model(replace(self.model_, about=self.model_.about | inputs), file)
+            save_model(replace(self.model_, about=self.model_.about | self._remembered()), file)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open a model from `save` or `ensemble fit`. A clone of it refits the same recipe."""
         model = load_model(Path(path))
+        for predictor in model.predictors:
+            if bool(predictor.classes) != (cls._task == "classification"):
+                kind, other = (
+                    ("classes", "Classifier") if predictor.classes else ("numbers", "Regressor")
+                )
+                raise InputError(
+                    f"{path} predicts {kind} for '{predictor.target}'. Open it with "
+                    f"Ensemble{other} or, with targets of both kinds, use `ensemble predict`."
+                )
         config = dict(model.about["config"])
         config |= {f"data.{key}": value for key, value in config.pop("data", {}).items()}
         estimator = cls(
@@ -201,13 +236,10 @@ class EnsembleRegressor(RegressorMixin, BaseEstimator):
             max_members=config.pop("max_members"),
             random_state=config.pop("seed"),
             settings={key: config[key] for key in config.keys() - {"name", "protocol"}},
-            calibrate="expected" in model.about,
+            calibrate="expected" in model.predictors[0].about,
         )
-        names = model.about.get("names", [column.name for column in model.columns])
-        estimator.model_, estimator.notes_, estimator.n_features_in_ = model, [], len(names)
-        estimator._names, estimator._numbered = names, model.about.get("numbered", False)
-        if model.about.get("named", True):
-            estimator.feature_names_in_ = np.array(names, object)
+        estimator.model_, estimator.notes_ = model, []
+        estimator._recall()
         return estimator
 
 
@@ -228,27 +260,6 @@ def _names_of(frame: pd.DataFrame) -> list[str]:
     return [name if isinstance(name, str) else f"x{name}" for name in frame.columns]
 
 
-def _codes(name: str, labels: Any, rows: int) -> np.ndarray:
-    codes = pd.factorize(pd.Series(np.ravel(labels)), sort=True)[0]
-    if len(codes) != rows or (codes < 0).any():
-        raise InputError(f"{name} needs one value for each row, and none missing.")
-    return codes
-
-
-def _in_time(times: Any, spelling: Spelling) -> Any:
-    """`times` as something that sorts by time, which text does not."""
-    series = pd.Series(np.ravel(times) if np.ndim(times) != 1 else times)
-    if isinstance(times, pd.DataFrame) and times.shape[1] == 1:
-        series = times.iloc[:, 0]
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        if series.cat.ordered:
-            return series.cat.codes.where(series.notna())
-        series = series.astype(object)
-    if pd.api.types.infer_dtype(series) in ("string", "mixed", "mixed-integer"):
-        return read_times(frame_table(series.to_frame("times"), spelling), 0)
-    return series
-
-
 def _warn(notes: Iterable[str]) -> None:
     for note in notes:
-        warnings.warn(note, UserWarning, stacklevel=3)
+        warnings.warn(note, UserWarning, stacklevel=4)

@@ -1,4 +1,4 @@
-"""The columns that say how rows are to be split: groups and times."""
+"""The columns that are about the rows themselves: their groups, times and weights."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -29,3 +29,11 @@ def read_times(table: Table, index: int) -> np.ndarray:
     times = learn_column(table, index, kind, "--time (data.time) takes dates or numbers.")[1]
     table.refuse(index, np.isnan(times), "gives no time. Fill it in, or delete the row.")
     return times
+
+
+def read_weights(table: Table, index: int) -> np.ndarray:
+    column, weights = learn_column(table, index, "number", "--weight (data.weight) takes numbers.")
+    absent = np.isnan(weights) | np.isin(weights, column.codes)
+    table.refuse(index, absent, "gives no weight. Fill it in; 0 leaves the row out.")
+    table.refuse(index, weights < 0, "is a negative weight. Correct it; 0 leaves the row out.")
+    return weights
