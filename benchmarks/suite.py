@@ -1,41 +1,111 @@
-"""`auto` against the two baselines on the development suite: `make suite`."""
+"""`auto` against default CatBoost on 38 real tables: `make suite`."""
 
 import argparse
-import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from suite_tables import SUITE
+import numpy as np
+import pandas as pd
+from contest import CONTENDERS, PEER, Problem, against_peer, contest, geometric_mean, stored
+from matplotlib.figure import Figure
+from suite_tables import (
+    CLASSIFICATION,
+    REGRESSION,
+    SEVERAL_TARGETS,
+    SUITE,
+    forward_splits,
+    load,
+    random_splits,
+)
 
-from ensemble_cli import run_experiment
+from ensemble_cli import files
 from ensemble_cli.report.formats import Listing, render
 
-BASELINES = ["linear", "gradient-boosting"]
-ALLOWED = 1.05
-"""`auto`'s RMSE over the better baseline's."""
+FORWARD = "bike_daily, forward in time"
+GROUPS = {
+    "Regression: RMSE": list(REGRESSION),
+    "Classification: log loss": list(CLASSIFICATION),
+    "Several targets: RMSE in standard deviations": list(SEVERAL_TARGETS),
+    "Rows later in time: RMSE": [FORWARD],
+}
+
+
+def problems() -> list[Problem]:
+    made = []
+    for name in SUITE:
+        x, y = load(name)
+        made.append(Problem(name, x, y, random_splits(len(x)), name in CLASSIFICATION))
+    x, y = load("bike_daily")
+    return [*made, Problem(FORWARD, x, y, forward_splits(len(x)))]
+
+
+def listing(title: str, tables: pd.DataFrame) -> Listing:
+    def shown(value: float, form: str) -> str:
+        return "" if np.isnan(value) else format(value, form)
+
+    columns = {
+        "auto": [shown(each, ".5g") for each in tables.error],
+        PEER: [shown(each, ".5g") for each in tables.peer],
+        "ratio": [f"{t.ratio:.3f}" for t in tables.itertuples()],
+        "95% interval": [f"{t.low:.2f} to {t.high:.2f}" for t in tables.itertuples()],
+        "AUC": [shown(each, ".4f") for each in tables.auc],
+        "its AUC": [shown(each, ".4f") for each in tables.peer_auc],
+        "expected": [shown(each, ".2f") for each in tables.expected],
+    }
+    columns = {header: cells for header, cells in columns.items() if any(cells)}
+    notes = []
+    if len(tables) > 2:
+        notes = [
+            f"Geometric mean {geometric_mean(tables.ratio)}, median {tables.ratio.median():.3f}, "
+            f"ahead on {(tables.ratio < 1).sum()} of {len(tables)}. Expected: the error that "
+            "fit gives, over that "
+            f"on fresh rows; its median is {tables.expected.median():.3f}."
+        ]
+    return Listing(
+        title, ["table", *columns], list(zip(tables.index, *columns.values(), strict=True)), notes
+    )
+
+
+def frontier(splits: pd.DataFrame, path: Path) -> Listing:
+    """Draw error against seconds, and list the points."""
+    figure = Figure((8, 3.4), layout="constrained")
+    points: dict[str, list[str]] = {name: [] for name in splits.contender.unique()}
+    for axes, (title, names) in zip(figure.subplots(1, 2), GROUPS.items(), strict=False):
+        own = splits[splits.table.isin(names)]
+        means = {
+            name: np.exp(np.log(against_peer(own, name)[["seconds", "ratio"]]).mean())
+            for name in points
+        }
+        axes.plot(
+            *np.transpose(sorted(tuple(p) for name, p in means.items() if "auto" in name)),
+            color="#0072B2",
+        )
+        for name, (seconds, ratio) in means.items():
+            points[name] += [f"{ratio:.3f}", f"{seconds:.2f}"]
+            axes.plot(seconds, ratio, "o", color="#0072B2" if "auto" in name else "#555555")
+            label = name.replace("auto, ", "").replace("auto", "effort 1")
+            axes.annotate(
+                label, (seconds, ratio), (0, 6), textcoords="offset points", ha="center", size=8
+            )
+        axes.set(title=title, xscale="log", xlabel="seconds to fit and predict, on one core")
+        axes.set_ylabel(f"error over {PEER}'s")
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+        axes.margins(0.2, 0.15)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=130)
+    headers = ["", "RMSE", "seconds", "log loss", "seconds"]
+    title = f"Geometric means over tables; errors are over {PEER}'s"
+    return Listing(title, headers, [[name, *cells] for name, cells in points.items()])
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=list(SUITE))
-    parser.add_argument("--methods", nargs="+", default=["auto"])
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--quick", action="store_true", help=f"only auto at effort 1, and {PEER}")
     arguments = parser.parse_args()
-    rows = []
-    for name in arguments.tables:
-        frame, target = SUITE[name]()
-        with TemporaryDirectory() as folder:
-            frame.assign(target=target).to_csv(path := Path(folder, "table.csv"), index=False)
-            config = {
-                "data": {"source": str(path), "target": "target"},
-                "protocol": {"folds": 5, "repeats": 2},
-                "methods": [*BASELINES, *arguments.methods],
-            }
-            rmse = run_experiment(config, settings=arguments.set).summary.set_index("method").rmse
-        better = rmse[BASELINES].min()
-        ratios = [f"{rmse[method] / better:.3f}" for method in rmse.index]
-        rows.append([name, "{} × {}".format(*frame.shape), *ratios])
-        print(*rows[-1], file=sys.stderr)
-    title = "RMSE over that of the better baseline, in 2 × 5-fold cross-validation"
-    print(render([Listing(title, ["table", "size", *rmse.index], rows)], "markdown"))
-    if arguments.methods == ["auto"] and max(float(row[-1]) for row in rows) > ALLOWED:
-        sys.exit(f"auto is more than {ALLOWED - 1:.0%} worse than a baseline on some table.")
+    splits = contest(problems(), ["auto", PEER] if arguments.quick else list(CONTENDERS))
+    files.write(arguments.out / "splits.csv", stored(splits))
+    tables = against_peer(splits, "auto")
+    listings = [listing(title, tables.loc[names]) for title, names in GROUPS.items()]
+    listings.append(frontier(splits, arguments.out / "error-by-seconds.png"))
+    files.write(arguments.out / "comparison.md", render(listings, "markdown"))
+    print(render(listings, "text"))

@@ -1,44 +1,48 @@
-"""The UCI benchmark on its standard splits, beside other programs' figures: `make uci`."""
+"""`auto` against default CatBoost on the standard splits of seven UCI tables: `make uci`."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from contest import PEER, Problem, against_peer, contest, geometric_mean, stored
 
 from ensemble_cli import files
-from ensemble_cli.cli.terminal import Terminal
-from ensemble_cli.config.loading import load_configs
+from ensemble_cli.datasets.fetched import FETCHED, fetch
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.datasets.protocols import Standard
 from ensemble_cli.report.formats import Listing, render
-from ensemble_cli.running.runner import run_configs
-from ensemble_cli.running.workers import Workers
-from ensemble_cli.storage.run_writer import copy_small_files
 
-# Test RMSE on the same splits. docs/accuracy.md gives each column's source.
-OTHERS = ("Deep Ensembles", "MC dropout", "RealMLP", "CatBoost")
+# Published test RMSE on the same splits. docs/accuracy.md gives the sources.
+PUBLISHED = ("Deep Ensembles", "MC dropout")
 FIGURES = {
-    "boston": ("3.28", "2.90", "2.93", "2.605"),
-    "concrete": ("6.03", "4.82", "4.84", "3.998"),
-    "energy": ("2.09", "0.54", "0.506", "0.314"),
-    "kin8nm": ("0.09", "0.08", "0.0629", "0.0956"),
-    "power": ("4.11", "4.01", "3.66", "3.195"),
-    "wine": ("0.64", "0.62", "0.644", "0.580"),
-    "yacht": ("1.58", "0.67", "0.770", "1.09"),
-}
+    "boston": (3.28, 2.90), "concrete": (6.03, 4.82), "energy": (2.09, 0.54),
+    "kin8nm": (0.09, 0.08), "power": (4.11, 4.01), "wine": (0.64, 0.62), "yacht": (1.58, 0.67),
+}  # fmt: skip
+
+
+def problem(source: str) -> Problem:
+    data, protocol, unused = fetch(source), Standard(), np.random.default_rng()
+    groups = Groups(np.arange(len(data.target)))
+    splits = [protocol.split(groups, *place, unused) for place in protocol.places()]
+    x, y = pd.DataFrame(data.inputs).add_prefix("x"), pd.Series(data.target)
+    return Problem(source.removeprefix("uci-"), x, y, splits)
+
 
 if __name__ == "__main__":
-    work, out = map(Path, sys.argv[1:])
-    configs = [load_configs(f"uci-{name}")[0] for name in FIGURES]
-    runs = run_configs(configs, work, Workers(device="cpu"), Terminal())
-    rows, errors = [], []
-    for (name, others), run in zip(FIGURES.items(), runs, strict=True):
-        copy_small_files(run, out / run.name)
-        auto = run.table("summary").set_index("method").loc["auto"]
-        errors.append([auto.rmse, *map(float, others)])
-        error = f"{auto.rmse:#.3g} ± {auto.rmse_sd / np.sqrt(20):#.2g}"
-        rows.append([name, error, *others, f"{auto.rmse / errors[-1][-1] - 1:+.0%}"])
-    means = np.exp(np.log(errors).mean(axis=0))
-    rows.append(["geometric mean, over CatBoost's", *(f"{m / means[-1]:.3f}" for m in means), ""])
-    headers = ("set", "auto", *OTHERS, "auto against CatBoost")
-    table = Listing("Test RMSE on the 20 standard splits", headers, rows, ["± one standard error"])
+    out = Path(sys.argv[1])
+    splits = contest(map(problem, FETCHED), ["auto", PEER])
+    files.write(out / "splits.csv", stored(splits))
+    tables = against_peer(splits, "auto", pooled=False)
+    rows = [
+        [
+            str(t.Index), f"{t.error:#.3g}", f"{t.peer:#.3g}", f"{t.ratio:.3f}",
+            f"{t.low:.2f} to {t.high:.2f}", *(f"{each:.2f}" for each in FIGURES[t.Index]),
+        ]
+        for t in tables.itertuples()
+    ]  # fmt: skip
+    headers = ("set", "auto", PEER, "ratio", "95% interval", *PUBLISHED)
+    note = f"Geometric mean of the ratios: {geometric_mean(tables.ratio)}."
+    table = Listing("Mean test RMSE over the 20 standard splits", headers, rows, [note])
     files.write(out / "comparison.md", text := render([table], "markdown"))
     print(text)

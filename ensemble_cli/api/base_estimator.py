@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ensemble_cli.api.arguments import in_time, row_codes, row_weights, target_columns
 from ensemble_cli.api.fitting import fit_model, methods_to_fit
-from ensemble_cli.api.table_config import protocol_for, suited
+from ensemble_cli.api.table_config import protocol_for, suited, with_effort
 from ensemble_cli.config.loading import make_configs, with_value
 from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Cases, Target
@@ -45,12 +45,13 @@ class EnsembleEstimator(BaseEstimator):
     Parameters
     ----------
     method : the name of a method, as in `ensemble list`, or its entry in a config.
+    effort : scales the work of "auto", either way.
     members : the size of the pool, for methods other than "auto". None means 20.
     max_members : the most networks that the fitted model may hold.
     settings : any other keys of a config, such as ``{"network.hidden": [20]}``.
-    calibrate : also cross-validate the recipe, which intervals and sets need.
+    calibrate : also estimate the error, which intervals and sets need.
     random_state : the seed.
-    n_jobs : worker processes for the cross-validation; -1 for one on each core.
+    n_jobs : the cores to use; -1 for all.
     device : "cpu", "cuda" or "auto".
 
     Attributes
@@ -65,6 +66,7 @@ class EnsembleEstimator(BaseEstimator):
         self,
         method: Any = "auto",
         *,
+        effort: float = 1.0,
         members: int | None = None,
         max_members: int | None = None,
         settings: dict[str, Any] | None = None,
@@ -74,6 +76,7 @@ class EnsembleEstimator(BaseEstimator):
         device: str = "cpu",
     ) -> None:
         self.method = method
+        self.effort = effort
         self.members = members
         self.max_members = max_members
         self.settings = settings
@@ -145,7 +148,9 @@ class EnsembleEstimator(BaseEstimator):
             "seed": int(seed),
             "data": {"source": "arrays", "target": "y", "task": self._task},
             "protocol": protocol_for("groups" if grouped else None, "times" if timed else None),
-            "methods": methods_to_fit(self.method),
+            "methods": with_effort(
+                methods_to_fit(self.method), self.effort if self.method == "auto" else 1
+            ),
             "max_members": self.max_members,
         } | ({} if self.members is None else {"members": self.members})
         for key, value in (self.settings or {}).items():
@@ -231,7 +236,7 @@ class EnsembleEstimator(BaseEstimator):
         config = dict(model.about["config"])
         config |= {f"data.{key}": value for key, value in config.pop("data", {}).items()}
         estimator = cls(
-            _method_of(config.pop("methods"), model.about["method"]),
+            **_method_of(config.pop("methods"), model.about["method"]),
             members=config.pop("members", None),
             max_members=config.pop("max_members"),
             random_state=config.pop("seed"),
@@ -243,13 +248,15 @@ class EnsembleEstimator(BaseEstimator):
         return estimator
 
 
-def _method_of(methods: list[Any], name: str) -> Any:
-    """The `method` parameter that gives these `methods`: the name, unless they have options."""
+def _method_of(methods: list[Any], name: str) -> dict[str, Any]:
+    """The parameters that give these `methods`: a name and an effort, unless there are options."""
+    effort = methods[-1].get("effort", 1.0) if isinstance(methods[-1], dict) else 1.0
     if name in METHODS:
-        plain = [METHODS[each](method=each).entry() for each in methods_to_fit(name)]
-        if plain == methods:
-            return name
-    return methods
+        plain = {"data": "ozone", "training": "adam"}  # with which every method is valid
+        given = plain | {"methods": with_effort(methods_to_fit(name), effort)}
+        if methods in ([name], make_configs(given, (), name)[0].resolved()["methods"]):
+            return {"method": name, "effort": effort}
+    return {"method": methods}
 
 
 def _has_names(X: Any) -> bool:

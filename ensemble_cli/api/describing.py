@@ -13,7 +13,10 @@ def describe(model: Model) -> Iterator[str]:
     for predictor in model.predictors:
         about, members = predictor.about, predictor.ensemble.members
         kinds = Counter(member.noun for member in members)
-        made_of = ", ".join(f"{count} {noun}{'s' * (count > 1)}" for noun, count in kinds.items())
+        made_of = ", ".join(
+            f"{count} {noun}{('es' if noun[-1] == 's' else 's') * (count > 1)}"
+            for noun, count in kinds.items()
+        )
         yield (
             f"{model.about['method']}: {made_of} with {sum(m.size for m in members):,} weights, "
             f"trained on {about['rows']:,} rows"
@@ -43,7 +46,7 @@ def _expected(predictor: Predictor, cap: int | None) -> Iterator[str]:
         figures = "RMSE {rmse:.4g}, mean absolute error {mae:.4g}, R² {r2:.3f}"
         name, shown, uncapped, guess = "RMSE", loss**0.5, uncapped**0.5, "the mean"
     yield f"Expected error in {predictor.target}: {figures.format(**expected)}"
-    yield f"  over {expected['folds']} folds, on rows that neither training nor selection saw"
+    yield f"  on {expected['rows']:,} rows that neither training nor selection saw"
     if cap and uncapped:
         yield (
             f"The cap of {cap} members costs {shown / uncapped - 1:+.1%}: "

@@ -6,6 +6,7 @@ from typing import Any
 
 from ensemble_cli.config.loading import make_configs
 from ensemble_cli.config.schema import DEFAULT_METHODS, Config
+from ensemble_cli.datasets.protocols import Protocol
 from ensemble_cli.errors import InputError
 from ensemble_cli.running.source import Source, load_sources
 
@@ -20,6 +21,18 @@ def protocol_for(group: str | None = None, time: str | None = None) -> dict[str,
         raise InputError("Give --group or --time, not both: they split the rows in different ways.")
     kind = {"kind": "group" if group else "time", "column": group or time} if group or time else {}
     return {**kind, "folds": FOLDS, "repeats": 1}
+
+
+def is_usual(protocol: Protocol) -> bool:
+    """Whether the user asked for no splits but those of `protocol_for`."""
+    asked = protocol.fold_count, protocol.repeats, getattr(protocol, "shuffle", True)
+    return asked == (FOLDS, 1, True)
+
+
+def with_effort(methods: Sequence[Any], effort: float) -> list[Any]:
+    if effort != 1 and "auto" not in methods:
+        raise InputError("effort applies to the method auto. For others, set members and epochs.")
+    return [{"method": m, "effort": effort} if m == "auto" else m for m in methods]
 
 
 def suited(

@@ -29,6 +29,7 @@ def compare(
     weight: o.Weight = None,
     group: o.Group = None,
     time: o.Time = None,
+    effort: o.Effort = 1.0,
     max_members: o.MaxMembers = None,
     unbounded: o.Unbounded = False,
     settings: o.Set = None,
@@ -45,7 +46,7 @@ def compare(
     force: o.Force = False,
 ) -> None:
     """Cross-validate the ensembles and two plain baselines on a table."""
-    from ensemble_cli.api.table_config import COMPARED, file_config, protocol_for
+    from ensemble_cli.api.table_config import COMPARED, file_config, protocol_for, with_effort
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.report.tables import show
     from ensemble_cli.running.runner import run_configs
@@ -63,7 +64,11 @@ def compare(
         sheet=sheet,
         missing=missing,
     ) | {"bounded": not unbounded}
-    given = _given(protocol=protocol_for(group, time), methods=COMPARED, max_members=max_members)
+    given = _given(
+        protocol=protocol_for(group, time),
+        methods=with_effort(COMPARED, effort),
+        max_members=max_members,
+    )
     workers, terminal = Workers(jobs, device.value, scheduler), Terminal()
     config, sources = file_config(file, data, given, settings or (), "compare")
     loaded = dict(zip(config.data.target, sources, strict=True))
@@ -82,6 +87,7 @@ def fit(
     weight: o.Weight = None,
     group: o.Group = None,
     time: o.Time = None,
+    effort: o.Effort = 1.0,
     max_members: o.MaxMembers = None,
     unbounded: o.Unbounded = False,
     settings: o.Set = None,
@@ -100,7 +106,7 @@ def fit(
     """Train on a whole table, save the model, and say what error to expect."""
     from ensemble_cli.api.describing import describe
     from ensemble_cli.api.fitting import fit_model, methods_to_fit
-    from ensemble_cli.api.table_config import file_config, protocol_for
+    from ensemble_cli.api.table_config import file_config, protocol_for, with_effort
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.model.model_file import is_model, save_model
     from ensemble_cli.running.workers import Workers
@@ -120,7 +126,9 @@ def fit(
         missing=missing,
     ) | {"bounded": not unbounded}
     given = _given(
-        protocol=protocol_for(group, time), methods=methods_to_fit(method), max_members=max_members
+        protocol=protocol_for(group, time),
+        methods=with_effort(methods_to_fit(method), effort),
+        max_members=max_members,
     )
     workers, terminal = Workers(jobs, device.value, scheduler), Terminal(resumes=False)
     config, sources = file_config(file, data, given, settings or (), "fit")

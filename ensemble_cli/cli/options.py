@@ -49,6 +49,7 @@ Set = Annotated[
 MaxMembers = Annotated[
     int | None, Option(min=1, metavar="N", help="Keep at most this many networks.")
 ]
+Effort = Annotated[float, Option(metavar="N", help="Scale the work of auto: 0.25 is quick.")]
 Unbounded = Annotated[
     bool, Option("--unbounded", help="Allow predictions below 0, though no target was.")
 ]
@@ -74,7 +75,7 @@ Jobs = Annotated[
     Option(
         min=1,
         metavar="N",
-        help="Worker processes. By default, one a core.",
+        help="The cores to use. By default, all.",
         rich_help_panel=RUNNING,
     ),
 ]

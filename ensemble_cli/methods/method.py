@@ -25,6 +25,7 @@ class Method(Settings):
     follows_pool_spec: ClassVar[bool] = True  # if not, the config's networks and scaling are unused
     shares_pool: ClassVar[bool] = False  # whether it needs no networks but the fold's pool
     saves: ClassVar[bool] = True  # whether a model file can hold its members
+    estimates_itself: ClassVar[bool] = False  # whether its selections have an `estimate`
     why_not_classes: ClassVar[str] = ""  # if it cannot classify
     libraries: ClassVar[tuple[str, ...]] = ()  # imported first, so that their threads are limited
 

@@ -12,7 +12,7 @@ from ensemble_cli.model import format_1
 from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.likelihoods import LIKELIHOODS
-from ensemble_cli.model.members import MEMBERS
+from ensemble_cli.model.members import restored
 from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.model.preprocessing import Preprocessing
 
@@ -70,7 +70,7 @@ def _stored(predictor: Predictor) -> dict[str, Any]:
         "preprocessing": vars(predictor.preprocessing),
         "errors": vars(predictor.errors),
         "likelihood": {"type": ensemble.likelihood.tag, **vars(ensemble.likelihood)},
-        "members": [{"type": member.tag, **member.stored()} for member in ensemble.members],
+        "members": [member.stored() for member in ensemble.members],
         "weights": ensemble.weights,
         "combiner": ensemble.combiner,
     }
@@ -86,7 +86,7 @@ def _assemble(stored: dict[str, Any]) -> Model:
 
 
 def _predictor(stored: dict[str, Any]) -> Predictor:
-    members = tuple(MEMBERS[each.pop("type")].from_stored(each) for each in stored["members"])
+    members = tuple(map(restored, stored["members"]))
     likelihood = LIKELIHOODS[stored["likelihood"].pop("type")](**stored["likelihood"])
     return Predictor(
         stored["target"],

@@ -1,20 +1,16 @@
-"""Advancing several folds' work together, so that their networks train in the same batches."""
+"""Advancing several pieces of work together, so that their networks train in the same batches."""
 
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeVar
 
-from ensemble_cli.model.members.network import Network
-from ensemble_cli.training.batching import train
-from ensemble_cli.training.request import Request
+from ensemble_cli.training.batching import Order, train
 
 Result = TypeVar("Result")
-Asks = Generator[list[Request], list[Network | None], Result]
-"""Code that yields requests, is sent their trained networks, and in the end returns a result."""
+Asks = Generator[Sequence[Order], list[Any], Result]
+"""Code that yields orders, is sent what `train` makes of them, and in the end returns a result."""
 
 
-def in_lockstep(
-    works: Sequence[Asks[Result]], trainer: Callable[[list[Request]], list[Network | None]] = train
-) -> list[Result]:
+def together(works: Sequence[Asks[Result]]) -> Asks[list[Result]]:
     results: dict[int, Result] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(works)))
     while True:
@@ -26,5 +22,17 @@ def in_lockstep(
                 results[index] = end.value
         if not asked:
             return [results[index] for index in range(len(works))]
-        trained = iter(trainer([request for each in asked.values() for request in each]))
+        trained = iter((yield [order for each in asked.values() for order in each]))
         answers = {index: [next(trained) for _ in each] for index, each in asked.items()}
+
+
+def in_lockstep(
+    works: Sequence[Asks[Result]], trainer: Callable[[Sequence[Order]], list[Any]] = train
+) -> list[Result]:
+    work: Generator[Sequence[Order], Any, list[Result]] = together(works)
+    try:
+        orders = work.send(None)
+        while True:
+            orders = work.send(trainer(orders))
+    except StopIteration as end:
+        return end.value

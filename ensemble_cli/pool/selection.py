@@ -28,6 +28,7 @@ class Selection:
     held_out: tuple[HeldOut, ...] = ()  # one for each member
     validation: float = np.nan  # its loss as the method saw it, on encoded targets
     steps: tuple["Selection", ...] = ()  # the ensembles of other sizes that were on the way
+    estimate: HeldOut | None = None  # finished predictions that no choice of the method saw
     lone: bool = False  # whether the members are alternatives, each to be scored alone
     stopped: str = ""  # why the method ended early
     diverged: int = 0  # networks that were left out
@@ -40,12 +41,7 @@ class Selection:
             return self
         allowed = [step for step in self.steps if len(step.ensemble.members) <= most]
         largest = max(allowed, key=lambda step: len(step.ensemble.members))
-        return replace(
-            self,
-            ensemble=largest.ensemble,
-            held_out=largest.held_out,
-            validation=largest.validation,
-        )
+        return replace(largest, steps=self.steps, stopped=self.stopped, diverged=self.diverged)
 
     def deployable(self) -> "Selection":
         """One ensemble that a model can hold: of alternatives, the first."""

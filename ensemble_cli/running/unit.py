@@ -1,4 +1,4 @@
-"""The work that a worker is given. It runs on one thread, and touches no file."""
+"""The work that a worker is given. It touches no file."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import repeat
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,16 +15,15 @@ from threadpoolctl import ThreadpoolController
 from ensemble_cli.analysis.outcome import Outcome, Scorer
 from ensemble_cli.config.schema import Config
 from ensemble_cli.methods.method import Method
+from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.features import learn_preprocessing
 from ensemble_cli.model.likelihoods import likelihood_of
-from ensemble_cli.model.members.network import Network
 from ensemble_cli.model.preprocessing import Preprocessing
 from ensemble_cli.pool.fold import Trained, TrainingFold
 from ensemble_cli.pool.lockstep import Asks, in_lockstep
 from ensemble_cli.pool.selection import Selection
 from ensemble_cli.running.source import Fold, Place, Source
-from ensemble_cli.training.batching import train
-from ensemble_cli.training.request import Request
+from ensemble_cli.training.batching import Order, train
 from ensemble_cli.training.rows import Rows
 
 
@@ -32,7 +32,7 @@ class Done:
     outcomes: dict[str, list[Outcome]]  # by method, for each place
     pools: list[Trained] | None  # for each place, if they were trained now
     training_seconds: float
-    selection_seconds: float  # all but the training of networks
+    selection_seconds: float  # all but the training that was ordered
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +49,8 @@ class Unit:
     def execute(self, source: Source) -> Done:
         start, seconds = perf_counter(), list[float]()
 
-        def timed_train(requests: list[Request]) -> list[Network | None]:
-            start, trained = perf_counter(), train(requests, self.device)
+        def timed_train(orders: Sequence[Order]) -> list[Any]:
+            start, trained = perf_counter(), train(orders, self.device)
             seconds.append(perf_counter() - start)
             return trained
 
@@ -75,20 +75,46 @@ class Unit:
 
 
 @dataclass(frozen=True, eq=False)
+class Estimate:
+    """Predictions of rows that neither training nor selection saw."""
+
+    rows: np.ndarray  # their indices in the data set
+    predictions: np.ndarray  # (row, value)
+    uncapped_loss: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    preprocessing: Preprocessing
+    ensemble: Ensemble
+    diverged: int
+    estimate: Estimate | None
+
+
+@dataclass(frozen=True, eq=False)
 class FinalFit:
     """One method on all rows."""
 
     config: Config
     method: Method
     device: str = "cpu"
+    estimates: bool = False  # whether the method's own estimate is wanted
+    threads: int = 1
 
-    def execute(self, source: Source) -> tuple[Preprocessing, Selection]:
+    def execute(self, source: Source) -> Fitted:
         with one_thread([self.method]):
-            preprocessing, fold = prepare(source.whole(self.config), self.config, self.method)
+            whole = source.whole(self.config)
+            preprocessing, fold = prepare(whole, self.config, self.method)
             work = _fit(fold, self.config, [self.method], deployed=True)
-            (selections,) = in_lockstep([work], partial(train, device=self.device))
-        fitted = selections[self.method.name].capped(self.config.max_members)
-        return preprocessing, Selection(fitted.ensemble, diverged=fitted.diverged)
+            trainer = partial(train, device=self.device, threads=self.threads)
+            uncapped = in_lockstep([work], trainer)[0][self.method.name]
+            chosen, estimate = uncapped.capped(self.config.max_members), None
+            if self.estimates and chosen.estimate and uncapped.estimate:
+                tested = whole.dataset.where(rows := whole.train[chosen.estimate.rows])
+                likelihood, free = fold.rows.likelihood, uncapped.estimate.predictions
+                loss = likelihood.mean_loss(likelihood.misses(free, tested.target), tested.weights)
+                estimate = Estimate(rows, chosen.estimate.predictions, float(loss))
+        return Fitted(preprocessing, chosen.ensemble, chosen.diverged, estimate)
 
 
 def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, TrainingFold]:

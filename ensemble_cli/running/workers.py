@@ -49,13 +49,13 @@ class Workers:
 
         if jobs and self.scheduler:
             _on_dask(jobs, self.scheduler, deliver)
-        elif len(jobs) > 1 and (processes := self._processes(gpu)) > 1:
+        elif len(jobs) > 1 and (processes := self.cores(gpu)) > 1:
             _in_processes(jobs, min(processes, len(jobs)), deliver)
         else:
             for job in jobs:
                 deliver(job, job.unit().execute(job.source))
 
-    def _processes(self, gpu: bool) -> int:
+    def cores(self, gpu: bool) -> int:
         from joblib import cpu_count
 
         if gpu:  # one process fills it

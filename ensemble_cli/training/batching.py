@@ -1,8 +1,13 @@
 """Turn requests into trained networks: batching, checkpoints, early stopping, divergence."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from importlib import import_module
+from multiprocessing.pool import ThreadPool
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +16,8 @@ from ensemble_cli.model.members.network import Network
 from ensemble_cli.training.request import Request, Trainer
 from ensemble_cli.training.settings import Training
 
+Order = Request | Callable[[], Any]
+"""A network to train, or other work to do on the CPU meanwhile."""
 CPU_BATCH_BYTES = 256 << 20
 DIVERGED = 1000
 """A network has diverged when its error is this many times that of predicting zero."""
@@ -21,19 +28,45 @@ def trainer_class(training: Training) -> type[Trainer]:
     return getattr(import_module(f"ensemble_cli.training.{module}"), name)
 
 
-def train(requests: Sequence[Request], device: str = "cpu") -> list[Network | None]:
-    """Each request's network with its weights at every checkpoint, or None if it diverged."""
+def train(orders: Sequence[Order], device: str = "cpu", threads: int = 1) -> list[Any]:
+    """What each order gives, whatever the number of threads.
+
+    For a request that is its network with the weights at every checkpoint, or None if it diverged.
+    """
     # glibc hands freed memory back to the system, to fault it in again at the next step, until it
     # has seen a block as large as this freed.
     np.empty(30 << 20, np.uint8)
-    trained: dict[Request, Network | None] = {}
-    for batch in batches(requests, device):
-        with trainer_class(batch[0].spec.training).environment():
-            paths = _paths(batch, device)
-        for request, path in zip(batch, paths, strict=True):
-            network = request.spec.network(path)
-            trained[request] = None if _diverged(network, request) else network
-    return [trained[request] for request in requests]
+    requests = [order for order in orders if isinstance(order, Request)]
+    jobs = [partial(_train_batch, batch, device) for batch in batches(requests, device)]
+    jobs += [partial(_call, order) for order in orders if not isinstance(order, Request)]
+    if threads > 1 and len(jobs) > 1:
+        # The outer environment keeps one thread from restoring what another still needs.
+        with _torch_environment(), ThreadPool(min(threads, len(jobs))) as pool:
+            done = pool.map(call, jobs, chunksize=1)
+    else:
+        done = list(map(call, jobs))
+    results = {order: result for each in done for order, result in each.items()}
+    return [results[order] for order in orders]
+
+
+def _train_batch(batch: list[Request], device: str) -> dict[Order, Any]:
+    with trainer_class(batch[0].spec.training).environment():
+        paths = _paths(batch, device)
+    networks = (
+        (request, request.spec.network(path)) for request, path in zip(batch, paths, strict=True)
+    )
+    return {request: None if _diverged(own, request) else own for request, own in networks}
+
+
+def _call(function: Callable[[], Any]) -> dict[Order, Any]:
+    with _torch_environment():
+        return {function: function()}
+
+
+def _torch_environment() -> AbstractContextManager[None]:
+    from ensemble_cli.training.batched import TorchTrainer
+
+    return TorchTrainer.environment()
 
 
 def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]:

@@ -1,10 +1,14 @@
 """Placing the ramps of a piecewise-linear embedding (Gorishniy, Rubachev and Babenko 2022)."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from ensemble_cli.model.members.network import Ramps
 
 SAMPLE_ROWS = 20_000
+ARRAYS = ("source", "centre", "slope", "height")
 
 
 def ramps(
@@ -12,15 +16,17 @@ def ramps(
 ) -> Ramps:
     """Ramps that rise from -height at `low` to height at `high`."""
     parts = (low + high) / 2, 2 / (high - low), np.broadcast_to(height, source.shape)
-    return Ramps(source, *(part.astype(np.float32) for part in parts))
+    centre, slope, heights = (part.astype(np.float32) for part in parts)
+    return Ramps(source, centre, slope, heights)
 
 
 def join(*parts: Ramps) -> Ramps:
-    return Ramps(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    joined: Any = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ARRAYS}
+    return replace(parts[0], **joined)
 
 
 def take(whole: Ramps, which: np.ndarray) -> Ramps:
-    return Ramps(*(array[which] for array in vars(whole).values()))
+    return replace(whole, **{name: getattr(whole, name)[which] for name in ARRAYS})
 
 
 def _quantiles(inputs: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -34,6 +40,18 @@ def clipped(inputs: np.ndarray) -> Ramps:
     low, lower, middle, upper, high = _quantiles(inputs, np.array([0, 0.05, 0.5, 0.95, 1]))
     spread = np.where(upper > lower, upper - lower, np.where(high > low, high - low, 1))
     return ramps(np.arange(len(middle)), middle - 1.5 * spread, middle + 1.5 * spread, 4.5)
+
+
+def squashed(inputs: np.ndarray, reach: float) -> Ramps:
+    """One soft ramp for each input, which levels off `reach` interquartile ranges out."""
+    levels = np.array([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1])
+    low, tail, lower, middle, upper, top, high = _quantiles(inputs, levels)
+    spread = np.maximum(upper - lower, (top - tail) / 4)
+    spread = np.where(spread > 0, spread, (high - low) / 2)
+    sample = inputs[:: -(-len(inputs) // SAMPLE_ROWS)]
+    spread = np.where(((sample == low) | (sample == high)).all(axis=0), high - low, spread)
+    half = reach * np.where(spread > 0, spread, 1)
+    return replace(ramps(np.arange(len(half)), middle - half, middle + half, reach), soft=True)
 
 
 def between_quantiles(inputs: np.ndarray, count: int) -> Ramps:

@@ -24,7 +24,7 @@ def test_a_wild_cell_is_named_and_harmless(program, column, value, method):
     table, figures = flats(150), []
     for wild in (False, True):
         table.loc[7, column] = value if wild else table.loc[7, column]
-        done = program.fit(table, "--set protocol.folds=2" * (method == "auto"), method)
+        done = program.fit(table, method=method)
         figures.append([done.figure("RMSE"), rmse(program.predict(NEW).table.prediction, NEW.y)])
     assert f"'{column}' is {value:g} in line 9" in done.said
     assert figures[1] == approx(figures[0], rel=0.2)

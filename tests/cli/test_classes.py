@@ -210,7 +210,7 @@ def test_weights_reach_training_and_the_estimate(program, method):
 
 def test_weights_reach_the_scores_and_the_cache_key(program):
     for scale in (1, 50):
-        program.save(two_minds().assign(w=lambda t: t.w + scale), "t.csv")
+        program.save(two_minds().eval(f"w = w + {scale}"), "t.csv")
         program("compare t.csv --target y --weight w --set methods=[linear,gradient-boosting]")
         stored, folds = np.load("results/t/predictions.npz"), pd.read_csv("results/t/folds.csv")
         first = stored["fold"] == 0

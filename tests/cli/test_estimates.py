@@ -67,7 +67,7 @@ def test_a_strong_honest_signal_is_no_leak(program):
 
 
 def test_the_intervals_of_auto_cover_new_rows(program):
-    program.fit(flats(300, noise=10), "--set protocol.folds=3", "auto")
+    program.fit(flats(300, noise=10), method="auto")
     new = flats(3000, seed=1, noise=10)
     bounds = program.predict(new, "--interval 0.9").table
     assert 0.86 < new.y.between(bounds.lower, bounds.upper).mean() < 0.95

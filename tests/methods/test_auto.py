@@ -1,25 +1,35 @@
-"""The steps of `auto`, one by one."""
+"""The steps of `auto`, one by one, and the estimate that it gives."""
 
 from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import pytest
 from scipy.optimize import minimize
 
-from ensemble_cli import InputError
+from ensemble_cli import EnsembleClassifier, EnsembleRegressor, InputError, archive
 from ensemble_cli.datasets.groups import Groups
-from ensemble_cli.methods.auto import recipe as auto
+from ensemble_cli.methods.auto import recipe
+from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
+from ensemble_cli.methods.auto.stack import Stack
 from ensemble_cli.model.members.network import Network, Shape
-from tests.making import make_fold, make_rows
-
-
-def zero_targets(count):
-    return replace(make_rows(count), target=np.zeros(count))
+from ensemble_cli.model.model_file import load_model
+from ensemble_cli.model.onnx_graph import to_onnx
+from ensemble_cli.pool.lockstep import in_lockstep
+from ensemble_cli.seeds import Seed
+from ensemble_cli.training.batching import train
+from ensemble_cli.training.request import Request
+from tests.making import frame_inputs, houses, make_fold, make_rows, plants, rmse
 
 
 def parts_of(groups):
     rows = replace(make_rows(len(groups.ids)), groups=groups)
-    return np.array(auto._parts(rows, np.random.default_rng(0)))
+    return np.array(recipe._parts(rows, np.random.default_rng(0)))
+
+
+def stack_of(residuals):
+    rows = replace(make_rows(residuals.shape[1]), target=np.zeros(residuals.shape[1]))
+    return Stack(residuals[..., None], rows, Seed((0,)))
 
 
 def test_every_row_is_left_out_once_and_groups_stay_whole():
@@ -34,13 +44,14 @@ def test_in_time_only_the_latest_fifth_is_left_out():
     assert np.flatnonzero(part).tolist() == list(range(20))
 
 
-def test_a_long_table_leaves_out_only_enough_parts():
+def test_a_long_table_leaves_out_only_enough_parts_unless_its_groups_are_few():
     assert parts_of(Groups(np.arange(10_000))).sum(axis=1).tolist() == [2000, 2000]
+    assert parts_of(Groups(np.arange(200_000))).sum(axis=1).tolist() == [20_000]
+    assert parts_of(Groups(np.arange(20_000) % 50)).sum(axis=1).tolist() == [4000] * 5
 
 
 def test_the_stack_is_near_the_constrained_optimum_and_drops_a_useless_kind():
-    rng = np.random.default_rng(0)
-    shared, *own = rng.normal(size=(4, 4000))
+    shared, *own = np.random.default_rng(0).normal(size=(4, 4000))
     residuals = np.array([shared + own[0], shared + 2 * own[1], 3 * shared + 3 * own[2]])
     best = minimize(
         lambda w: np.mean((w @ residuals) ** 2),
@@ -48,45 +59,113 @@ def test_the_stack_is_near_the_constrained_optimum_and_drops_a_useless_kind():
         bounds=[(0, 1)] * 3,
         constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
     )
-    weights = auto._stack(residuals[..., None], zero_targets(4000), rng)
+    weights = stack_of(residuals).weights()
     np.testing.assert_allclose(weights, best.x, atol=0.02)
     assert weights[2] == 0 and weights.sum() == pytest.approx(1)
 
 
-def constant(value, inputs=1, checkpoints=()):
-    weights = np.zeros((*checkpoints, inputs + 1), np.float32)
-    weights[..., -1] = value
-    return Network(Shape(inputs, (), "tanh"), weights)
+def test_the_estimate_gives_the_stack_no_credit_for_choosing_among_equals():
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(30):
+        stack = stack_of(rng.normal(size=(9, 25)))
+        on_new_rows = np.sum(stack.weights() ** 2)
+        estimates = np.mean(stack.cross_validated(25) ** 2), stack.loss(stack.weights())
+        ratios.append(np.divide(estimates, on_new_rows))
+    cross_validated, plain = np.mean(ratios, axis=0)
+    assert plain < 0.85 and cross_validated > 0.95
+
+
+def constant(value):
+    return Network(Shape(1, (), "tanh"), np.float32([0, value]))
 
 
 def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
-    families = [[constant(0)], [constant(1), constant(1), constant(1)], [constant(2)]]
-    residuals = np.diag([3.0, 1.0, 2.0])
-    choice = auto._grown(
-        families, np.array([0.1, 0.6, 0.3]), residuals[..., None], zero_targets(3), np.ones(3, bool)
-    )
+    families = [[constant(0)], [constant(1), constant(1), constant(1)], [constant(2)], []]
+    stack, weights = stack_of(np.diag([3.0, 1, 2, 9])), np.array([0.1, 0.6, 0.3, 0])
+    choice = recipe._grown(families, weights, stack, np.ones(4, bool))
     kinds = [[int(m.weights[-1]) for m in step.ensemble.members] for step in choice.steps]
     assert kinds == [[1], [1, 2], [0, 1, 2], [0, 1, 1, 2], [0, 1, 1, 1, 2]]
     np.testing.assert_allclose(choice.ensemble.weights, [0.1, 0.2, 0.2, 0.2, 0.3])
-    assert choice.validation == pytest.approx((0.3**2 + 0.6**2 + 0.6**2) / 3)
+    assert choice.validation == pytest.approx((0.3**2 + 0.6**2 + 0.6**2) / 4)
 
 
-def built(diverges):
-    """Run the recipe with constants for networks. `diverges(round, n)` fails a request."""
-    build, paths = auto.Auto().fit(make_fold()), None
-    for round_ in range(4):
-        try:
-            requests = build.send(paths)
-        except StopIteration as end:
-            return end.value
-        paths = [
-            None if diverges(round_, n) else constant(0, 3, (1,)) for n in range(len(requests))
-        ]
-    raise AssertionError("the recipe has three rounds")
+def test_diverged_networks_are_left_out_and_counted(monkeypatch):
+    def fit(diverging):
+        def trainer(orders):
+            lost = [each for each in orders if isinstance(each, Request) and each.held_out.any()]
+            trained = zip(orders, train(orders), strict=True)
+            return [None if order in lost[:diverging] else each for order, each in trained]
+
+        return in_lockstep([recipe.Auto(effort=0.05).fit(make_fold())], trainer)[0]
+
+    assert (fit(0).diverged, fit(7).diverged) == (0, 7)
+    monkeypatch.setattr(recipe, "CANDIDATES", {"linear": CANDIDATES["linear"]})
+    with pytest.raises(InputError, match="every model diverged"):
+        fit(1)
 
 
-def test_diverged_networks_are_counted_in_every_round():
-    assert built(lambda round_, n: False).diverged == 0
-    assert built(lambda round_, n: n < 2 - round_ // 2).diverged == 5
-    with pytest.raises(InputError, match="every network diverged"):
-        built(lambda round_, n: True)
+@pytest.mark.parametrize("name", CANDIDATES)
+def test_a_row_that_is_left_out_teaches_a_candidate_nothing(name):
+    """Only settings that all parts share may see it: the number of trees, the log's shape."""
+    rows = make_rows(90)
+    rows = replace(rows, target=np.exp(rows.target / 2))
+    seen, moved = np.arange(90)[None] >= 30, rows.target.copy()
+    moved[:30] = moved[:30][::-1]
+    errors = []
+    for target in (rows.target, moved):
+        lesson = Lesson(replace(rows, target=target), seen, Seed((0,)), 0.25)
+        ((model,),) = in_lockstep([CANDIDATES[name].learn(lesson, name)])
+        errors.append(rmse(model.predict(rows.inputs[:30])[:, 0], target[:30]) / target.std())
+    assert errors[0] < 0.9 < 0.95 < errors[1]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("classify", [False, True])
+def test_every_sort_of_member_is_saved_and_exported_and_holds_no_row(
+    tmp_path, monkeypatch, classify
+):
+    monkeypatch.setattr(
+        Stack, "weights", lambda self: np.full(len(self.outputs), 1 / len(self.outputs))
+    )
+    table, new = (
+        plants(n, n)[0] if classify else houses(n, n).eval("y = price**3").drop(columns="price")
+        for n in (80, 50)
+    )
+    x, estimator = table.drop(columns="y"), EnsembleClassifier if classify else EnsembleRegressor
+    (fitted := estimator(effort=0.2).fit(x, table.y)).save(tmp_path / "m")
+    model, inputs = load_model(tmp_path / "m"), frame_inputs(new, fitted.model_.columns)
+    (expected,), (predictor,) = fitted.model_.predict(inputs), model.predictors
+    assert len({member.noun for member in predictor.ensemble.members}) == 3
+    np.testing.assert_array_equal(model.predict(inputs)[0], expected)
+    exported = onnxruntime.InferenceSession(to_onnx(model)).run(None, {"inputs": inputs})[-1]
+    np.testing.assert_allclose(exported.reshape(expected.shape), expected, rtol=1e-6, atol=1e-9)
+
+    encoded = predictor.preprocessing.encode(frame_inputs(x, model.columns))
+    for member in predictor.ensemble.members:
+        if hasattr(member := getattr(member, "inner", member), "centres"):
+            apart = member.centres[:, None] - member.ramps.embed(encoded) * member.stretch
+            assert np.abs(apart).max(axis=2).min() > 1e-6
+    stored = archive.load(tmp_path / "m")[1]["float64"]
+    assert np.isin(x.iloc[:, 0].dropna(), stored).sum() <= 3  # its range and its median
+
+
+def test_threads_and_the_estimate_change_no_prediction_and_effort_does():
+    rows = make_rows(100)
+    one, two, more = (
+        EnsembleRegressor(**options).fit(rows.inputs, rows.target).predict(rows.inputs)
+        for options in (
+            {"effort": 0.1},
+            {"effort": 0.1, "n_jobs": 3, "calibrate": True},
+            {"effort": 0.2},
+        )
+    )
+    assert (one == two).all() and (one != more).all()
+
+
+def test_its_own_estimate_keeps_to_groups_and_times():
+    x, walk = np.arange(300.0)[:, None], np.random.default_rng(0).normal(size=300).cumsum()
+    shuffled, grouped, timed = (
+        EnsembleRegressor(effort=0.2, calibrate=True).fit(x, walk, **how).expected_rmse_
+        for how in ({}, {"groups": x // 30}, {"times": x})
+    )
+    assert grouped > 1.5 * shuffled and timed > 1.5 * shuffled

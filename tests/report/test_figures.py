@@ -47,7 +47,9 @@ def test_all_five_figures_show_names_literally(tmp_path):
         target="$\\bad$", arrays={"actual": actual, "predicted": np.tile(actual, (7, 1))},
     )  # fmt: skip
     paths = write_figures(run, tmp_path / "figures")
-    assert [p.name for p in paths] == [f"{n}.{kind}" for n in list(FIGURES)[:5] for kind in ("svg", "png")]
+    assert [p.name for p in paths] == [
+        f"{n}.{kind}" for n in list(FIGURES)[:5] for kind in ("svg", "png")
+    ]
     shown = {path.stem: texts(path) for path in paths[::2]}
     for name in ("error-by-size", "bias-variance", "predicted-against-actual"):
         assert {*AWKWARD} <= {*shown[name]}

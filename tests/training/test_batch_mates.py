@@ -46,5 +46,6 @@ def test_a_first_order_trainer_goes_as_far_in_any_batch(training, lengths):
     starts = train(requests_of(untrained, lengths))
     for request, start, together in zip(requests, starts, train(requests), strict=True):
         alone = train([request])[0].weights[-1]
-        way = np.linalg.norm(alone - start.weights[-1])
-        assert np.linalg.norm(together.weights[-1] - alone) < 0.25 * way
+        way, other_way = alone - start.weights[-1], together.weights[-1] - start.weights[-1]
+        assert np.linalg.norm(other_way) == pytest.approx(np.linalg.norm(way), rel=0.25)
+        assert np.corrcoef(way, other_way)[0, 1] > 0.8

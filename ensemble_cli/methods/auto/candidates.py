@@ -1,96 +1,232 @@
-"""The kinds of network that `auto` tries, sized to the table."""
+"""The models that `auto` tries, sized to the table."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import cycle
+from typing import Protocol
 
 import numpy as np
 
-from ensemble_cli.methods.auto.thresholds import TreeThresholds
+from ensemble_cli.model.members import Linked, Member, RadialBasis, Trees
 from ensemble_cli.model.members.network import Activation, Ramps
-from ensemble_cli.training.ramps import between_quantiles, clipped, join, take
-from ensemble_cli.training.request import NetworkSpec
+from ensemble_cli.pool.lockstep import Asks
+from ensemble_cli.seeds import Seed
+from ensemble_cli.training.boosted_trees import Boosted
+from ensemble_cli.training.ramps import between_quantiles, clipped, join, ramps, squashed, take
+from ensemble_cli.training.request import NetworkSpec, Request
 from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Adam, Architecture, Bayesian
 
 BAYESIAN_WEIGHTS = 300
 """In the first layer. A step's cost grows with the cube of the number of weights."""
 MOST_INPUTS, MOST_RAMPS = 1000, 400
-LONG_ROWS = 5000
 FULL_EFFORT_ROWS = 10_000
-"""Up to here the work grows with the rows, and beyond with their square root."""
+"""Up to here a mini-batch grows with the rows."""
+SKEWED = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class Lesson:
+    """What a candidate is asked to learn from."""
+
     rows: Rows
+    seen: np.ndarray  # (model, row): the rows that each model trains on
+    seed: Seed
+    length: float  # of training, relative to the usual
+    like: Sequence[Member] = ()  # cross-fitted models, whose settings a refit takes over
 
     @cached_property
-    def plain(self) -> Ramps:
-        return clipped(self.rows.inputs)
-
-    def bayesian(self, seen: np.ndarray, rng: np.random.Generator) -> dict[str, NetworkSpec]:
-        """Small tanh networks. Only the `seen` rows' targets decide which inputs they read."""
-        splits = TreeThresholds.find(
-            self.rows.inputs[seen], self.rows.likelihood.wanted(self.rows.target[seen]), rng
+    def rankings(self) -> np.ndarray:
+        """(model, input): the inputs by what they gave a few boosted trees, on the seen rows."""
+        scout = Boosted(depth=4, rate=0.25, trees=30, attempts=100)
+        return np.argsort(
+            -scout.grow(self.rows, self.seen, self.seed.child("scout"))[1], kind="stable"
         )
-        ranking = splits.ranking()
 
-        def best(most: int) -> Ramps:
-            return take(self.plain, np.sort(ranking[:most]))
+    def networks(self, specs: Sequence[NetworkSpec], name: str) -> Asks[list[Member | None]]:
+        paths = yield [
+            Request(spec, seen.astype(np.int32), ~seen, self.seed.child(name, number))
+            for number, (spec, seen) in enumerate(zip(cycle(specs), self.seen))
+        ]
+        return [path and path.at(-1) for path in paths]
 
-        def every_input_up_to(most: int, otherwise: int) -> Ramps | None:
-            return best(otherwise) if len(ranking) > most else None
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.length))
 
-        return {
-            "linear": self._bayesian((), 1, 15, every_input_up_to(MOST_INPUTS, MOST_INPUTS)),
-            "gentle": self._bayesian((12,), 6, 40, best(16)),
-            "supple": self._bayesian((12, 8), 0.1, 60, every_input_up_to(120, 24)),
-            "stepped": self._bayesian((8,), 10, 30, join(splits.steps(12), best(6))),
-        }
 
-    def adam(self, unexplained: float) -> dict[str, NetworkSpec]:
-        """Wider networks. The more of the target's variance is `unexplained`, the more dropout."""
-        count, width = self.rows.inputs.shape
-        dropout = 0 if unexplained < 0.03 else 0.05 if unexplained < 0.12 else 0.15
-        bins = int(np.clip(32 * (count / 1000) ** 0.5, 32, 100))
-        fine = between_quantiles(self.rows.inputs, min(bins, max(2, MOST_RAMPS // width)))
-        # A long table supports a deeper network, and a clean target repays longer training.
-        hidden, rate = ((64, 128, 128), 0.005) if count >= LONG_ROWS else ((64, 64), 0.01)
-        effort = 1 if dropout else 2
-        embedded = join(self.plain, fine)
-        return {
-            "smooth": self._adam((64, 64, 64), "silu", 1000, 0.02, 0, self.plain),
-            "wide": self._adam((128, 128), "relu", 1200, 0.01, dropout + 0.05, self.plain),
-            "fine": self._adam(hidden, "relu", 1500 * effort, rate * effort, dropout, embedded),
-        }
+class Candidate(Protocol):
+    @property
+    def refits(self) -> bool:
+        """Whether it is worth training again on all rows, if the cross-fitted ones cover them."""
 
-    def _bayesian(
-        self, hidden: tuple[int, ...], prior: float, epochs: int, ramps: Ramps | None
-    ) -> NetworkSpec:
-        inputs = len(ramps.source) if ramps else self.rows.inputs.shape[1]
-        first = tuple(
-            max(2, self.rows.likelihood.outputs // 2, min(units, BAYESIAN_WEIGHTS // (inputs + 2)))
-            for units in hidden[:1]
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        """A model for each of `lesson.seen`, or None where it diverged. None at all, to pass."""
+
+
+@dataclass(frozen=True)
+class BayesianNetwork:
+    hidden: tuple[int, ...]  # tanh units
+    inputs: int  # of more, it reads those that matter most
+    prior: float
+    epochs: int
+    reach: float = 0  # of its soft clip; with none, an input may go as far again as it did
+
+    @property
+    def refits(self) -> bool:
+        return not self.hidden
+
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        rows, outputs = lesson.rows, lesson.rows.likelihood.outputs
+        most = min(self.inputs, max(1, 2 * MOST_INPUTS // (outputs + 1) - 1))
+        whole = squashed(rows.inputs, self.reach) if self.reach else _widely_clipped(rows.inputs)
+        chosen = [whole]
+        if rows.inputs.shape[1] > most:
+            chosen = [take(whole, np.sort(ranking[:most])) for ranking in lesson.rankings]
+        affordable = max(2, outputs // 2, BAYESIAN_WEIGHTS // (len(chosen[0].source) + 2))
+        network = Architecture(
+            hidden=(*(min(n, affordable) for n in self.hidden[:1]), *self.hidden[1:])
         )
-        window = 8 if hidden else 200  # a linear model can afford to keep rare categories in view
-        training = Bayesian(epochs=epochs, prior=prior, checkpoints=1, curvature_rows=window)
-        return NetworkSpec.of(self.rows, Architecture(hidden=first + hidden[1:]), training, ramps)
+        training = Bayesian(
+            epochs=max(8, lesson.scaled(self.epochs)),
+            prior=self.prior,
+            checkpoints=1,
+            curvature_rows=8 if self.hidden else 200,  # which keeps rare categories in view
+        )
+        specs = [NetworkSpec.of(rows, network, training, each) for each in chosen]
+        if specs[0].shape.size > training.max_weights:  # with very many classes
+            return []
+        return (yield from lesson.networks(specs, name))
 
-    def _adam(
-        self,
-        hidden: tuple[int, ...],
-        activation: Activation,
-        steps: int,
-        rate: float,
-        dropout: float,
-        ramps: Ramps,
-    ) -> NetworkSpec:
-        """`steps` are those for 1,000 rows."""
-        count = len(self.rows)
-        batch = min(count, int(64 * np.clip(count, 1000, FULL_EFFORT_ROWS) ** 0.5 / 1000**0.5))
-        epochs = max(1, round(steps * min(count / 300, (count / 1000) ** 0.5) * batch / count))
+
+def _widely_clipped(inputs: np.ndarray) -> Ramps:
+    low, high = inputs.min(axis=0), inputs.max(axis=0)
+    span = np.where(high > low, high - low, 1)
+    return ramps(np.arange(len(low)), low - span, high + span, 1.5 * span)
+
+
+@dataclass(frozen=True)
+class AdamNetwork:
+    hidden: tuple[int, ...]
+    activation: Activation
+    steps: int  # for 1,000 rows
+    rate: float
+    dropout: float = 0
+    piecewise: bool = False  # whether it reads a piecewise-linear encoding too
+
+    refits = False
+
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        rows, (count, width) = lesson.rows, lesson.rows.inputs.shape
+        embedding = squashed(rows.inputs, 4)
+        if self.piecewise:
+            bins = min(
+                int(np.clip(32 * (count / 1000) ** 0.5, 32, 100)), max(2, MOST_RAMPS // width)
+            )
+            embedding = join(clipped(rows.inputs), between_quantiles(rows.inputs, bins))
+        batch = min(count, int(64 * (np.clip(count, 1000, FULL_EFFORT_ROWS) / 1000) ** 0.5))
+        steps = lesson.scaled(self.steps) * min(count / 300, (count / 1000) ** 0.5)
         training = Adam(
-            epochs=epochs, batch=batch, rate=rate, decay=0.1, dropout=dropout, checkpoints=1
+            epochs=max(1, round(steps * batch / count)),
+            batch=batch,
+            rate=self.rate,
+            decay=0.1,
+            dropout=self.dropout,
+            checkpoints=1,
         )
-        network = Architecture(hidden=hidden, activation=activation)
-        return NetworkSpec.of(self.rows, network, training, ramps)
+        network = Architecture(hidden=self.hidden, activation=self.activation)
+        return (
+            yield from lesson.networks([NetworkSpec.of(rows, network, training, embedding)], name)
+        )
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    settings: Boosted
+
+    refits = True
+
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        trees, rate = lesson.scaled(self.settings.trees), self.settings.rate / lesson.length
+        if like := [each for each in lesson.like if isinstance(each, Trees)]:
+            trees = round(1.1 * like[0].leaves.shape[1])  # more rows bear more trees
+        settings = replace(self.settings, trees=trees, rate=min(rate, 0.3))
+        (grown,) = yield [partial(settings.grow, lesson.rows, lesson.seen, lesson.seed.child(name))]
+        return grown[0]
+
+
+@dataclass(frozen=True)
+class GaussianProcess:
+    steps: int = 30
+    centres: int = 1000
+
+    refits = True
+
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        from ensemble_cli.training.gaussian_process import fit_process
+
+        rows = lesson.rows
+        centres = lesson.scaled(self.centres if rows.likelihood.quadratic else self.centres // 2)
+        fit = partial(
+            fit_process, rows, squashed(rows.inputs, 4), lesson.scaled(self.steps), centres
+        )
+        like = [each for each in lesson.like if isinstance(each, RadialBasis)]
+        return (yield [
+            partial(fit, seen, lesson.seed.rng(name, number), earlier)
+            for number, (seen, earlier) in enumerate(zip(lesson.seen, cycle(like or [None])))
+        ])  # fmt: skip
+
+
+@dataclass(frozen=True)
+class OnLogarithm:
+    """Another candidate, on a skewed number made symmetric by log(distance from its end + c)."""
+
+    inner: Candidate
+
+    @property
+    def refits(self) -> bool:
+        return self.inner.refits
+
+    def learn(self, lesson: Lesson, name: str) -> Asks[list[Member | None]]:
+        rows, skew = lesson.rows, _skew(lesson.rows.target)
+        if not rows.likelihood.quadratic or abs(skew) < SKEWED:
+            return []
+        sign = float(np.sign(skew))
+        end = float((sign * rows.target).min())
+        distances = sign * rows.target.astype(float) - end
+        c = float(min(np.geomspace(0.2, 5, 8), key=lambda c: abs(_skew(np.log(distances + c)))))
+        logs = np.log(distances + c)
+        shift, gain, most = float(logs.mean()), float(logs.std()), float(logs.max())
+        like = [each for each in lesson.like if isinstance(each, Linked)]
+        symmetric = replace(rows, target=((logs - shift) / gain).astype(np.float32))
+        inner = replace(lesson, rows=symmetric, like=[each.inner for each in like])
+        models = yield from self.inner.learn(inner, name)
+        if like:
+            return [model and replace(like[0], inner=model) for model in models]
+        # The exponential of a mean is below the mean, by a factor that the held-out rows show.
+        plain = [Linked(m, gain, shift, (1.0, most, 0.0)) if m else None for m in models]
+        actual = predicted = 1e-30
+        for model, out in zip(plain, ~lesson.seen, strict=True):
+            if model:
+                actual += rows.weighted(distances[out] + c, out).sum()
+                predicted += rows.weighted(model.predict(rows.inputs[out])[:, 0], out).sum()
+        back = sign * float(actual / predicted), most, sign * (end - c)
+        return [model and replace(model, exponential=back) for model in plain]
+
+
+def _skew(values: np.ndarray) -> float:
+    centred = values - values.mean(dtype=float)
+    return float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 or 1))
+
+
+CANDIDATES: dict[str, Candidate] = {  # the slowest first, so that threads end together
+    "supple": BayesianNetwork(hidden=(12, 6), inputs=32, prior=0.3, epochs=50, reach=8),
+    "fine": AdamNetwork((64, 64), "relu", steps=1000, rate=0.01, dropout=0.1, piecewise=True),
+    "smooth": AdamNetwork((64, 64, 64), "silu", steps=1000, rate=0.02),
+    "gentle": BayesianNetwork(hidden=(12,), inputs=16, prior=6, epochs=30, reach=4),
+    "linear": BayesianNetwork(hidden=(), inputs=MOST_INPUTS, prior=1, epochs=15),
+    "greedy trees": BoostedTrees(Boosted(depth=5, rate=0.05, trees=1200, attempts=20)),
+    "random trees": BoostedTrees(Boosted(depth=4, rate=0.05, trees=1200, attempts=5)),
+    "process": GaussianProcess(),
+    "log process": OnLogarithm(GaussianProcess()),
+}

@@ -1,189 +1,156 @@
-"""`auto`: several kinds of network, stacked on cross-fitted predictions and refitted on all rows.
+"""`auto`: networks, boosted trees and a Gaussian process, stacked on cross-fitted predictions.
 
-1. Each kind in candidates.py is trained once for each part of the rows, on the other parts.
-2. The kinds are stacked on their predictions of the parts that they left out.
-3. The kinds that earned any weight are trained again on all rows, the more often the more weight
-   they earned. These networks are the ensemble, and share their kind's weight.
+1. Each of the candidates is trained once for each part of the rows, on the other parts.
+2. The candidates are stacked on their predictions of the parts that they left out.
+3. Those that earned any weight give the ensemble its members, the more the more weight they
+   earned: their cross-fitted models, or new ones that are trained on all rows.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import cycle, islice
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from ensemble_cli.errors import InputError
-from ensemble_cli.methods.auto.candidates import Candidates
+from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
+from ensemble_cli.methods.auto.stack import Stack
 from ensemble_cli.methods.method import Method
-from ensemble_cli.methods.stacking import best_weights
 from ensemble_cli.model.ensemble import Ensemble
-from ensemble_cli.model.members.network import Network
+from ensemble_cli.model.members import Linked, Member, Network
 from ensemble_cli.pool.fold import CROSS_FIT_PARTS, PoolSpec, TrainingFold
-from ensemble_cli.pool.lockstep import Asks
+from ensemble_cli.pool.lockstep import Asks, together
 from ensemble_cli.pool.selection import HeldOut, Selection
-from ensemble_cli.seeds import Seed
-from ensemble_cli.training.request import NetworkSpec, Request
+from ensemble_cli.settings import Real
 from ensemble_cli.training.rows import Rows
 
-VALIDATION_ROWS = 3000
-"""Enough to weigh the kinds. A long table leaves out only as many parts as hold so many rows."""
-RESAMPLES, LEAST_WEIGHT = 20, 0.04
-REFITS = 10
-DIVERGED = "auto: every network diverged. Look for extreme values in the table."
+VALIDATION_ROWS, LARGEST_PART = 3000, 20_000
+"""Enough to weigh the candidates. A long table leaves out only parts that hold so many rows."""
+KEPT, REFITTED = 25, 8
+"""The members that a candidate with all the weight would get, of each sort."""
+DIVERGED = "auto: every model diverged. Look for extreme values in the table."
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """One kind of network, as it was made for each part."""
+    """A candidate's cross-fitted models."""
 
     name: str
-    kinds: list[NetworkSpec]
+    models: list[Member]
     outputs: np.ndarray  # (row, output), on the rows that were left out
+    sharpness: float  # what calibrates its outputs, which include it
+
+    def calibrated(self, model: Member) -> Member:
+        return model if self.sharpness == 1 else Linked(model, self.sharpness)
 
 
 class Auto(Method):
-    """The most accurate recipe: a stack of several kinds of network. It needs no settings."""
+    """The most accurate recipe: a stack of networks, trees and a Gaussian process."""
+
+    effort: Annotated[Real, Field(ge=0.05, le=50)] = 1.0
 
     follows_pool_spec = False
-    libraries = ("sklearn.tree",)
+    estimates_itself = True
+    libraries = ("torch", "scipy.optimize")
 
     def networks_at_once(self, pool_spec: PoolSpec) -> int:
         return 4 * CROSS_FIT_PARTS
 
     def fit(self, fold: TrainingFold) -> Asks[Selection]:
-        rows, seed, kinds = fold.rows, fold.seed.child("auto"), Candidates(fold.rows)
-        parts = _parts(rows, seed.rng("parts"))
-        small = [kinds.bayesian(~part, seed.rng("splits", n)) for n, part in enumerate(parts)]
-        families, diverged = yield from _cross_fit(small, parts, seed)
-        held_out = rows.take(left_out := np.any(parts, axis=0))
-        wide = kinds.adam(
-            min((_unexplained(each.outputs, held_out) for each in families), default=1)
-        )
-        wide_families, wide_diverged = yield from _cross_fit([wide] * len(parts), parts, seed)
-        families += wide_families
-        if not families:
+        rows, seed = fold.rows, fold.seed.child("auto")
+        repeats = max(1, int(self.effort))  # what is left of the effort lengthens the training
+        parts = np.concatenate([_parts(rows, seed.rng("parts", n)) for n in range(repeats)])
+        lesson, left_out = Lesson(rows, ~parts, seed, self.effort / repeats), parts.sum(axis=0) > 0
+        tried = yield from together([each.learn(lesson, name) for name, each in CANDIDATES.items()])
+        # A candidate is dropped if it diverges on any part.
+        sound = {name: own for name, own in zip(CANDIDATES, tried, strict=True) if own and all(own)}
+        if not sound:
             raise InputError(DIVERGED)
+        families = yield [partial(_family, *each, rows, parts) for each in sound.items()]
 
-        outputs = np.array([family.outputs for family in families])
-        weights = _stack(outputs, held_out, seed.rng("stack"))
-        refitted, refits_diverged = yield from _refit(families, weights, seed)
-        kept = [n for n, networks in enumerate(refitted) if networks]
-        if not kept:
-            raise InputError(DIVERGED)
-        choice = _grown([refitted[n] for n in kept], weights[kept], outputs[kept], rows, left_out)
-        return replace(choice, diverged=diverged + wide_diverged + refits_diverged)
+        stack = Stack(np.array([each.outputs for each in families]), rows.take(left_out), seed)
+        weights, covered = stack.weights(), bool(left_out.all())
+        works = map(partial(_members, lesson, covered, repeats), families, weights)
+        members = yield from together(list(works))
+        diverged = sum(own.count(None) for own in tried + members)
+        selection = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)
+        return replace(selection, diverged=diverged)
 
 
 def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
     """Masks of the rows to leave out in turn. In time, only the latest rows may be."""
     if rows.groups.timed:
         return [rows.groups.last(1 / CROSS_FIT_PARTS, rng)]
-    count = max(2, min(CROSS_FIT_PARTS, rows.groups.count))
+    count = max(2, min(max(CROSS_FIT_PARTS, len(rows) // LARGEST_PART), rows.groups.count))
     labels = rows.groups.parts(count, rng)
-    needed = -(-VALIDATION_ROWS * count // len(rows))
-    return [labels == part for part in range(min(count, needed))]
+    # A few groups say little, however many rows they have.
+    needed = -(-VALIDATION_ROWS * count // rows.groups.count)
+    return [labels == part for part in range(min(count, needed, CROSS_FIT_PARTS))]
 
 
-def _cross_fit(
-    kinds: Sequence[Mapping[str, NetworkSpec]], parts: Sequence[np.ndarray], seed: Seed
-) -> Asks[tuple[list[Family], int]]:
-    """Train each part's kinds on the other rows, and count the networks that diverge.
-
-    A kind is dropped if it diverges on any part.
-    """
-    paths = yield [
-        Request(kinds[n][name], (~part).astype(np.int32), part, seed.child(name, "part", n))
-        for name in kinds[0]
-        for n, part in enumerate(parts)
-    ]
-    families = []
-    for (name, kind), networks in zip(
-        kinds[0].items(), _finished(paths, [len(parts)] * len(kinds[0])), strict=True
-    ):
-        if len(networks) == len(parts):
-            outputs = np.empty((len(kind.rows), kind.shape.outputs))
-            for network, part in zip(networks, parts, strict=True):
-                outputs[part] = network.predict(kind.rows.inputs[part])
-            own = [each[name] for each in kinds]
-            families.append(Family(name, own, outputs[np.any(parts, axis=0)]))
-    return families, paths.count(None)
-
-
-def _finished(paths: list[Network | None], counts: Iterable[int]) -> list[list[Network]]:
-    """Cut `paths` into runs of these lengths, and keep the last weights of those that trained."""
-    remaining = iter(paths)
-    return [[path.at(-1) for path in islice(remaining, count) if path] for count in counts]
-
-
-def _unexplained(outputs: np.ndarray, rows: Rows) -> float:
-    """The share of the target's variance."""
-    errors = rows.likelihood.deviations(outputs, rows.target)
-    return float(
-        np.sum(errors**2)
-        / (len(rows) * rows.likelihood.observed(rows.target).var(axis=0).sum() or 1)
+def _family(name: str, models: list[Any], rows: Rows, parts: np.ndarray) -> Family:
+    total, counts = np.zeros((len(rows), rows.likelihood.outputs)), parts.sum(axis=0)
+    for model, part in zip(models, parts, strict=True):
+        total[part] += model.predict(rows.inputs[part])
+    seen = counts > 0
+    outputs, likelihood = total[seen] / counts[seen, None], rows.likelihood
+    learnt = likelihood.calibrated(
+        likelihood.predictions(outputs), rows.target[seen], rows.weights_of(seen), len(rows)
     )
+    sharpness = getattr(learnt, "sharpness", 1.0)
+    return Family(name, models, sharpness * outputs, sharpness)
 
 
-def _stack(outputs: np.ndarray, rows: Rows, rng: np.random.Generator) -> np.ndarray:
-    """Stacking weights, averaged over resamples of the rows so that a few rows cannot decide."""
-    residuals, weights = rows.likelihood.residuals(outputs, rows.target), np.zeros(len(outputs))
-    for _ in range(RESAMPLES):
-        drawn = rng.integers(len(rows), size=len(rows))
-        weights += (
-            best_weights(rows.likelihood, residuals[:, drawn], rows.weights_of(drawn)) / RESAMPLES
-        )
-    weights[weights < LEAST_WEIGHT] = 0
-    return weights / weights.sum()
-
-
-def _refit(
-    families: list[Family], weights: np.ndarray, seed: Seed
-) -> Asks[tuple[list[list[Network]], int]]:
-    """Each family's networks on all rows. Its parts' kinds take turns, for diversity."""
-    rows = families[0].kinds[0].rows
-    # A linear model comes out the same every time, so one is enough.
-    most = [REFITS if family.kinds[0].shape.hidden else 1 for family in families]
-    counts = np.where(weights > 0, np.clip((weights * REFITS).round(), 1, most), 0).astype(int)
-    everything, nothing = np.ones(len(rows), np.int32), np.zeros(len(rows), bool)
-    paths = yield [
-        Request(kind, everything, nothing, seed.child(family.name, "refit", n))
-        for family, count in zip(families, counts, strict=True)
-        for n, kind in zip(range(count), cycle(family.kinds))
-    ]
-    return _finished(paths, counts), paths.count(None)
+def _members(
+    lesson: Lesson, covered: bool, repeats: int, family: Family, weight: float
+) -> Asks[list[Member | None]]:
+    """What a family gives the ensemble. `covered` says that its models left out every row."""
+    candidate, first = CANDIDATES[family.name], family.models[0]
+    if not weight:
+        return []
+    models: list[Member | None] = list(family.models[: int(np.ceil(weight * KEPT * repeats))])
+    if candidate.refits or not covered:
+        # A linear model comes out the same every time, so one is enough.
+        linear = isinstance(first, Network) and not first.shape.hidden
+        count = 1 if linear else int(np.clip(round(weight * REFITTED * repeats), 1, 5 * repeats))
+        everything, seed = np.ones((count, len(lesson.rows)), bool), lesson.seed.child("refit")
+        again = replace(lesson, seen=everything, seed=seed, like=family.models)
+        models = yield from candidate.learn(again, family.name)
+    return [model and family.calibrated(model) for model in models]
 
 
 def _grown(
-    families: list[list[Network]],
-    weights: np.ndarray,
-    outputs: np.ndarray,
-    rows: Rows,
-    left_out: np.ndarray,
+    families: list[list[Member]], weights: np.ndarray, stack: Stack, left_out: np.ndarray
 ) -> Selection:
     """The ensemble of all the families, with a good ensemble of each smaller size as its steps.
 
-    Families join in the order that lowers the cross-fitted error most. After that, each next
-    network comes from the family that has fewest for its weight.
+    Families join in the order that lowers the cross-fitted loss most. After that, each next
+    member comes from the family that has fewest for its weight.
     """
-    likelihood, sizes = rows.likelihood, list(map(len, families))
-    residuals = likelihood.residuals(outputs, rows.target[left_out])
-    held_out = [HeldOut(left_out, partial(likelihood.predictions, each)) for each in outputs]
-
-    def error(counts: np.ndarray) -> float:
-        shares = weights * (counts > 0)
-        return float(
-            likelihood.mean_loss(shares @ residuals / shares.sum(), rows.weights_of(left_out))
-        )
-
+    likelihood, sizes = stack.rows.likelihood, np.array(list(map(len, families)))
+    if not sizes.any():
+        raise InputError(DIVERGED)
+    held_out = [HeldOut(left_out, partial(likelihood.predictions, own)) for own in stack.outputs]
     counts, steps = np.zeros(len(families), int), []
-    while (counts < sizes).any():
-        if waiting := np.flatnonzero(counts == 0).tolist():
-            counts[min(waiting, key=lambda n: error(counts + np.eye(len(families))[n]))] += 1
+    while (room := counts < sizes).any():
+        if waiting := np.flatnonzero(room & (counts == 0)).tolist():
+            with_each = weights * (counts + np.eye(len(families)) > 0)
+            counts[waiting[int(np.argmin([stack.loss(with_each[n]) for n in waiting]))]] += 1
         else:
-            counts[np.argmax(weights / (counts + 0.5) * (counts < sizes))] += 1
-        members = [net for own, count in zip(families, counts, strict=True) for net in own[:count]]
-        shares = np.repeat(weights / np.maximum(counts, 1), counts)
-        evidence = tuple(held_out[n] for n in np.repeat(np.arange(len(counts)), counts))
-        steps.append(Selection(Ensemble.of(members, likelihood, shares), evidence, error(counts)))
+            counts[np.argmax(weights / (counts + 0.5) * room)] += 1
+        members = [
+            each for own, count in zip(families, counts, strict=True) for each in own[:count]
+        ]
+        owners = np.repeat(np.arange(len(counts)), counts)
+        # Once all have joined, the estimate must bear the choice among all that were tried.
+        rivals = stack.of(counts > 0) if (counts[sizes > 0] == 0).any() else stack
+        steps.append(
+            Selection(
+                Ensemble.of(members, likelihood, weights[owners] / counts[owners]),
+                tuple(held_out[owner] for owner in owners),
+                stack.loss(weights * (counts > 0)),
+                estimate=HeldOut(left_out, partial(rivals.cross_validated, len(left_out))),
+            )
+        )
     return replace(steps[-1], steps=tuple(steps))

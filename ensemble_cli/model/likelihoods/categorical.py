@@ -32,6 +32,7 @@ class Categorical(Likelihood):
     tag = "categorical"
     loss_name = "log_loss"
     noise = 1.0
+    typical_curvature = 0.25
 
     @property
     def outputs(self) -> int:
@@ -115,6 +116,17 @@ class Categorical(Likelihood):
             vector = means.clone()
             vector[:, each] -= 1
             yield vector.mul_(means[:, each : each + 1].sqrt() * root)
+
+    def derivatives(
+        self, outputs: np.ndarray, encoded: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        means = softmax(outputs.mT).mT if self.classes > 2 else (1 + np.tanh(outputs / 2)) / 2
+        right = encoded == np.arange(self.classes, dtype=encoded.dtype)[-self.outputs :, None]
+        return means - right, means * (1 - means)
+
+    def constant(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        logs = np.log(np.bincount(encoded.astype(int), weights, self.classes) + 0.5)
+        return logs - logs.mean() if self.classes > 2 else np.diff(logs)
 
     def observed(self, target: np.ndarray) -> np.ndarray:
         return target[:, None] == np.arange(self.classes)

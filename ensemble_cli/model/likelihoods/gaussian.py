@@ -79,6 +79,14 @@ class Gaussian(Likelihood):
     def curvature_roots(self, outputs: Tensor, root: Tensor) -> Iterator[Tensor]:
         yield root
 
+    def derivatives(
+        self, outputs: np.ndarray, encoded: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return outputs - encoded, np.ones_like(outputs)
+
+    def constant(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.average(encoded, weights=weights, keepdims=True)
+
     def observed(self, target: np.ndarray) -> np.ndarray:
         return target[:, None]
 

@@ -34,6 +34,7 @@ class Likelihood(ABC):
     loss_name: ClassVar[str]  # the metric that is minimised, and that ranks methods
     quadratic: ClassVar[bool] = False  # whether the loss is the squared residual
     noise: ClassVar[float | None] = None  # the variance that scales the loss, unless it is unknown
+    typical_curvature: ClassVar[float] = 1.0  # of one row's loss, in an output
 
     @property
     @abstractmethod
@@ -109,6 +110,16 @@ class Likelihood(ABC):
     @abstractmethod
     def curvature_roots(self, outputs: Tensor, root: Tensor) -> Iterator[Tensor]:
         """Vectors v with Σ vvᵀ = root² · the Hessian of half the deviance in the outputs."""
+
+    @abstractmethod
+    def derivatives(
+        self, outputs: np.ndarray, encoded: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For arrays (..., output, row): `slopes`, and the diagonal of the Hessian."""
+
+    @abstractmethod
+    def constant(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(output,): the best outputs that ignore the inputs."""
 
     # Scoring
 

@@ -7,28 +7,34 @@ import numpy as np
 
 
 class Member(ABC):
-    """To be compared, it needs only `predict`. The rest is for a model file."""
+    """A frozen dataclass. To be compared it needs only `predict`; the rest is for a model file."""
 
-    tag: ClassVar[str]  # its type in a model file
+    tag: ClassVar[str] = ""  # its type in a model file
     noun: ClassVar[str]  # what the user is told that it is
+
+    @abstractmethod
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        """Map inputs (row, input) to outputs (row, output), in the inputs' precision."""
 
     @property
     def size(self) -> int:
         """How many numbers it learnt."""
         raise NotImplementedError
 
-    @abstractmethod
-    def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """Map inputs (row, input) to outputs (row, output), in the inputs' precision."""
-
     def onnx(self, graph: Any, inputs: str) -> str:
         """Add the nodes that do what `predict` does, and return their output's name."""
         raise NotImplementedError
 
     def stored(self) -> dict[str, Any]:
-        """Plain values and arrays, none of them a training row."""
-        raise NotImplementedError
+        """Its type and its fields, as plain values and arrays. None holds a training row."""
+        return {"type": self.tag, **vars(self)}
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> Self:
-        raise NotImplementedError
+        return cls(**stored)
+
+
+def restored(stored: dict[str, Any]) -> Member:
+    fields = dict(stored)
+    types = {each.tag: each for each in Member.__subclasses__() if each.tag}
+    return types[fields.pop("type")].from_stored(fields)

@@ -85,15 +85,20 @@ class Ramps:
     centre: np.ndarray  # (ramp,)
     slope: np.ndarray  # (ramp,)
     height: np.ndarray  # (ramp,)
+    soft: bool = False  # whether u / √(1 + u²) takes the place of the clip
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
         values = inputs[:, self.source]
         values -= self.centre
         values *= self.slope
+        if self.soft:
+            return values * self.height / np.sqrt(1 + values * values)
         return np.clip(values, -1, 1, out=values) * self.height
 
     def onnx(self, g: Any, inputs: str) -> str:
         values = g.Mul(g.Sub(g.Gather(inputs, self.source, axis=1), self.centre), self.slope)
+        if self.soft:
+            return g.Div(g.Mul(values, self.height), g.Sqrt(g.Add(g.Mul(values, values), 1.0)))
         return g.Mul(g.Clip(values, -1.0, 1.0), self.height)
 
 
@@ -142,6 +147,7 @@ class Network(Member):
 
     def stored(self) -> dict[str, Any]:
         return {
+            "type": self.tag,
             **asdict(self.shape),
             "weights": self.weights,
             "ramps": self.ramps and vars(self.ramps),

@@ -1,0 +1,60 @@
+"""Weighing the candidates by their cross-fitted predictions, and saying how well that will do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemble_cli.methods.stacking import best_weights
+from ensemble_cli.seeds import Seed
+from ensemble_cli.training.rows import Rows
+
+RESAMPLES, LEAST_WEIGHT = 20, 0.03
+PRIOR_ROWS = 20
+"""Equal weights count for as much as this many rows, unless a candidate is hopeless."""
+HOPELESS = 1.5
+"""A candidate's loss over the best one's."""
+PARTS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    outputs: np.ndarray  # (candidate, row, output), from models that did not train on the row
+    rows: Rows  # the rows that were left out
+    seed: Seed
+
+    def residuals(self) -> np.ndarray:
+        return self.rows.likelihood.residuals(self.outputs, self.rows.target)
+
+    def weights(self, resamples: int = RESAMPLES) -> np.ndarray:
+        """Averaged over resamples of the rows, so that a few rows cannot decide."""
+        rows, residuals, rng = self.rows, self.residuals(), self.seed.rng("stack")
+        draws = rng.integers(len(rows), size=(resamples, len(rows)))
+        each = [best_weights(rows.likelihood, residuals[:, d], rows.weights_of(d)) for d in draws]
+        losses = rows.likelihood.mean_loss(residuals, rows.weights)
+        hopeful = losses <= HOPELESS * losses.min()
+        weights = len(rows) * np.mean(each, axis=0) + PRIOR_ROWS * hopeful / hopeful.sum()
+        weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+        return weights / weights.sum()
+
+    def loss(self, weights: np.ndarray) -> float:
+        mixed = weights @ self.residuals() / weights.sum()
+        return float(self.rows.likelihood.mean_loss(mixed, self.rows.weights))
+
+    def of(self, candidates: np.ndarray) -> "Stack":
+        return Stack(self.outputs[candidates], self.rows, self.seed)
+
+    def cross_validated(self, trained_rows: int) -> np.ndarray:
+        """(row, value): each part's predictions, as weighed and calibrated on the other parts."""
+        rows, likelihood = self.rows, self.rows.likelihood
+        each = likelihood.predictions(self.outputs)
+        if rows.groups.count < 2:
+            return likelihood.finish(each.mean(axis=0))
+        parts = rows.groups.parts(min(PARTS, rows.groups.count), self.seed.rng("estimate"))
+        predictions = np.empty(each.shape[1:])
+        for part in range(parts.max() + 1):
+            others = rows.take(seen := parts != part)
+            weights = Stack(self.outputs[:, seen], others, self.seed.child(part)).weights(5)
+            mixed = np.tensordot(weights, each, 1)
+            learnt = likelihood.calibrated(mixed[seen], others.target, others.weights, trained_rows)
+            predictions[~seen] = learnt.finish(mixed[~seen])
+        return predictions

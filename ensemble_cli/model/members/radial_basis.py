@@ -1,0 +1,70 @@
+"""A radial-basis network: the form in which a Gaussian process is kept."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.model.members.member import Member
+from ensemble_cli.model.members.network import Ramps
+
+CHUNK_CELLS = 1 << 16
+
+
+def radial(points: np.ndarray, centres: np.ndarray, smoothness: float) -> np.ndarray:
+    """(point, centre): (1 + smoothness·r)·exp(-r), at the distance r.
+
+    That is the exponential kernel at a smoothness of 0, and Matérn's 3/2 at 1.
+    """
+    r = points @ (-2 * centres.T)
+    r += np.einsum("pi,pi->p", points, points)[:, None]
+    r += np.einsum("ci,ci->c", centres, centres)
+    np.sqrt(np.maximum(r, 0, out=r), out=r)
+    decay = np.exp(-r)
+    r *= smoothness
+    r += 1
+    return np.multiply(r, decay, out=r)
+
+
+@dataclass(frozen=True, eq=False)
+class RadialBasis(Member):
+    ramps: Ramps
+    stretch: np.ndarray  # (ramp,), one over its length scale
+    centres: np.ndarray  # (centre, ramp), stretched
+    smoothness: float
+    weights: np.ndarray  # (centre + ramp + 1, output): of the units, a linear term and a bias
+    ridges: list[float]  # the noise over the prior variance of the units, and of the linear term
+
+    tag = "radial-basis"
+    noun = "Gaussian process"
+
+    @property
+    def size(self) -> int:
+        return self.weights.size + self.centres.size
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        values, count = self.ramps.embed(inputs).astype(float), len(self.centres)
+        outputs = values @ self.weights[count:-1] + self.weights[-1]
+        points, centres = values * self.stretch, self.centres.astype(float)
+        step = max(64, CHUNK_CELLS // count)
+        for first in range(0, len(inputs), step):
+            units = radial(points[first : first + step], centres, self.smoothness)
+            outputs[first : first + step] += units @ self.weights[:count]
+        return outputs.astype(inputs.dtype)
+
+    def onnx(self, graph: Any, inputs: str) -> str:
+        g, centres, count = graph, self.centres.astype(float), len(self.centres)
+        points = g.Mul(values := self.ramps.onnx(g, inputs), self.stretch)
+        squares = g.Add(g.MatMul(points, -2 * centres.T), g.ReduceSum(g.Mul(points, points), [1]))
+        r = g.Sqrt(g.Max(g.Add(squares, (centres**2).sum(axis=1)), 0.0))
+        units = g.Mul(g.Add(g.Mul(r, self.smoothness), 1.0), g.Exp(g.Neg(r)))
+        linear = g.Add(g.MatMul(values, self.weights[count:-1]), self.weights[-1])
+        return g.Add(g.MatMul(units, self.weights[:count]), linear)
+
+    def stored(self) -> dict[str, Any]:
+        return super().stored() | {"ramps": vars(self.ramps)}
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "RadialBasis":
+        stored["ramps"] = Ramps(**stored["ramps"])
+        return cls(**stored)

@@ -1,0 +1,99 @@
+"""Boosted trees and the Gaussian process, against slow and obvious twins."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.linear_model import LogisticRegression
+
+from ensemble_cli.seeds import Seed
+from ensemble_cli.training import boosted_trees, gaussian_process
+from ensemble_cli.training.boosted_trees import Boosted
+from ensemble_cli.training.gaussian_process import Kernel, fit_process
+from ensemble_cli.training.ramps import squashed
+from tests.making import make_classes, make_rows
+
+
+def plain_tree(x, slopes, curvatures, depth, ridge):
+    """Each row's Newton step, from trying every question at every depth."""
+    leaf = np.zeros(len(x), int)
+
+    def sums(leaf, values):
+        return np.array([np.bincount(leaf, each, 2**depth) for each in values])
+
+    for _ in range(depth):
+        splits = [2 * leaf + (cells > value) for cells, value in product(x.T, np.unique(x)[:-1])]
+        leaf = max(
+            splits,
+            key=lambda s: np.sum(sums(s, slopes) ** 2 / (sums(s, curvatures).mean(0) + ridge)),
+        )
+    return (-sums(leaf, slopes) / (sums(leaf, curvatures) + ridge))[:, leaf]
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_boosting_takes_the_best_questions_and_newtons_steps(monkeypatch, classes):
+    monkeypatch.setattr(boosted_trees, "ROW_SHARE", 1)
+    rows = make_classes(200, classes or 2, weighted=True)
+    rows = rows if classes else replace(make_rows(200), weights=rows.weights)
+    # Two inputs of few values, so that every question is tried.
+    rows, likelihood = replace(rows, inputs=rows.inputs[:, ::2].round()), rows.likelihood
+    (model,), _ = Boosted(2, 0.5, 4, 9).grow(rows, np.ones((1, 200), bool), Seed((0,)))
+    outputs = np.tile(likelihood.constant(rows.target, rows.weights)[:, None], 200)
+    for _ in range(4):
+        slopes, curvatures = (
+            rows.weights * each for each in likelihood.derivatives(outputs, rows.target)
+        )
+        outputs += 0.5 * plain_tree(
+            rows.inputs, slopes, curvatures, 2, likelihood.typical_curvature
+        )
+    np.testing.assert_allclose(model.predict(rows.inputs), outputs.T, atol=1e-4)
+
+
+def test_boosting_stops_early_on_noise():
+    rows = replace(make_rows(200), target=make_rows(200, seed=1).target)
+    seen = np.arange(200) % 2 == np.arange(2)[:, None]
+    models, _ = Boosted(4, 0.1, 1000, 3).grow(rows, seen, Seed((0,)))
+    assert models[0].leaves.shape[1] <= 20
+
+
+def test_the_slope_of_the_marginal_likelihood_matches_autograd():
+    rng = np.random.default_rng(0)
+    x, y, logs = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), rng.normal(0, 0.5, 7)
+    settings = torch.tensor(logs, requires_grad=True)
+    z, (rough, smooth, linear, noise) = torch.tensor(x) * settings[:3].exp(), settings[3:].exp()
+    r = ((z[:, None] - z).square().sum(2) + 1e-30).sqrt()
+    covariance = (rough + smooth * (1 + r)) * (-r).exp() + linear * torch.tensor(x @ x.T)
+    covariance = covariance + (noise + gaussian_process.LEAST_NOISE) * torch.eye(30)
+    normal = torch.distributions.MultivariateNormal(torch.zeros(30).double(), covariance)
+    (-normal.log_prob(torch.tensor(y.T)).sum()).backward()
+    np.testing.assert_allclose(Kernel(logs).slope(x, y), settings.grad, rtol=1e-5)
+
+
+def test_the_radial_basis_network_predicts_nearly_as_the_exact_process():
+    rows, new = make_rows(200, noise=0.3), make_rows(300, seed=1).inputs
+    ramps = squashed(rows.inputs, 4)
+    model = fit_process(rows, ramps, 30, 1000, np.ones(200, bool), np.random.default_rng(0))
+
+    def kernel(a, b):
+        a, b, share = ramps.embed(a).astype(float), ramps.embed(b).astype(float), model.smoothness
+        radial = share * Matern(3**0.5 / model.stretch, nu=1.5)(a, b)
+        radial += (1 - share) * Matern(1 / model.stretch, nu=0.5)(a, b)
+        return radial / model.ridges[0] + a @ b.T / model.ridges[1] + 1e4
+
+    x = rows.inputs
+    exact = kernel(new, x) @ np.linalg.solve(kernel(x, x) + np.eye(200), rows.target)
+    assert np.std(model.predict(new)[:, 0] - exact) < 0.05 * exact.std()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_mode_for_classes_is_penalised_logistic_regression(classes):
+    rows = make_classes(200, classes, weighted=True)
+    design, prior = rows.inputs.astype(float), gaussian_process.LOG_ODDS_NOISE * np.eye(3)
+    ours = rows.likelihood.predictions(design @ gaussian_process._mode(design, prior, rows))
+    oracle = LogisticRegression(fit_intercept=False, tol=1e-9).fit(
+        design, rows.target, rows.weights
+    )
+    np.testing.assert_allclose(ours, oracle.predict_proba(design), atol=0.01)
