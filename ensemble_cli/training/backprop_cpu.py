@@ -9,6 +9,7 @@ from numba import carray, njit
 
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.training import backprop_kernel, lanes
+from ensemble_cli.training.compiling import compiled
 from ensemble_cli.training.lanes import WIDTH, pointer
 
 _train_network = njit(inline="always")(backprop_kernel.train_network)
@@ -17,7 +18,7 @@ _train_network = njit(inline="always")(backprop_kernel.train_network)
 def _compile(version: int) -> Any:
     """Numba's cache watches this file and a function's closure, so `version` goes in there."""
 
-    @njit(cache=True, nogil=True, error_model="numpy")
+    @compiled()
     def train_lanes(
         state: Any, patterns: Any, order: Any, inputs: int, hidden: int,
         rate: Any, momentum: Any, gain: Any,

@@ -1,13 +1,14 @@
 """Growing one oblivious tree for each of several models."""
 
 import numpy as np
-from numba import njit
+
+from ensemble_cli.training.compiling import compiled
 
 BINS = 16
 """An input's thresholds are tried in so many steps at a time, from a random offset."""
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def grow_trees(
     codes: np.ndarray, shifts: np.ndarray, tried: np.ndarray, draws: np.ndarray,
     weights: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray, rate: float, ridge: float,
@@ -71,7 +72,7 @@ def grow_trees(
                 outputs[model, output, row] += values[leaf[row]]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def _histogram(
     cells: np.ndarray, offset: np.uint32, shift: np.uint32, used: np.ndarray, leaf: np.ndarray,
     pulls: np.ndarray, level: int, sums: np.ndarray,
@@ -93,7 +94,7 @@ def _histogram(
     return int(top)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True)
 def _best_step(
     sums: np.ndarray, top: int, width: int, leaves: int, ridge: np.float32
 ) -> tuple[int, np.float32, np.float32]:

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training import boosted_trees, gaussian_process
 from ensemble_cli.training.boosted_trees import Boosted
+from ensemble_cli.training.compiling import compiled
 from ensemble_cli.training.gaussian_process import Kernel, fit_process
 from ensemble_cli.training.ramps import squashed
 from tests.making import make_classes, make_rows
@@ -97,3 +98,8 @@ def test_the_mode_for_classes_is_penalised_logistic_regression(classes):
         design, rows.target, rows.weights
     )
     np.testing.assert_allclose(ours, oracle.predict_proba(design), atol=0.01)
+
+
+def test_a_kernel_is_compiled_where_no_cache_can_be_written():
+    without_a_file = eval("lambda x: x + 1")  # for which Numba finds no place either
+    assert compiled()(without_a_file)(1) == 2
