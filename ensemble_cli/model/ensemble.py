@@ -34,8 +34,8 @@ class Ensemble:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Map inputs (row, input) to predictions (row, value)."""
-        outputs = np.stack([member.predict(inputs) for member in self.members])
-        return self.likelihood.finish(self.combine(self.likelihood.predictions(outputs)))
+        each = [self.likelihood.predictions(member.predict(inputs)) for member in self.members]
+        return self.likelihood.finish(self.combine(np.stack(each)))
 
     def combine(self, predictions: np.ndarray) -> np.ndarray:
         """Mix the members' predictions (member, row, ...) into one (row, ...)."""

@@ -10,8 +10,8 @@ from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.preprocessing import Preprocessing
 
-CHUNK_CELLS = 1 << 21
-"""Inputs and members' outputs that are held at once."""
+CHUNK_CELLS = 1 << 18
+"""Inputs and members' outputs that are held at once: few enough to stay in the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Predictor:
     def predict(self, cells: np.ndarray) -> np.ndarray:
         """(row, value). In double precision, so that batching has no effect."""
         outputs = len(self.ensemble.members) * max(1, len(self.classes))
-        step = max(256, CHUNK_CELLS // (len(self.preprocessing.source) + outputs))
+        step = max(1024, CHUNK_CELLS // (len(self.preprocessing.source) + outputs))
         predictions = np.empty((len(cells), max(1, len(self.classes))))
         for start in range(0, len(cells), step):
             inputs = self.preprocessing.encode(cells[start : start + step], np.float64)
