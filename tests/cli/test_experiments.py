@@ -78,7 +78,8 @@ def test_cuda_without_a_gpu_exits_2(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_of_the_first_format_still_opens():
-    shown = ensemble("table", ROOT / "tests" / "fixtures" / "format-1", "--format", "csv").stdout
-    stored = pd.read_csv(ROOT / "tests" / "fixtures" / "format-1" / "run" / "summary.csv")
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_a_stored_run_of_any_format_still_opens(name):
+    shown = ensemble("table", ROOT / "tests" / "fixtures" / name, "--format", "csv").stdout
+    stored = pd.read_csv(ROOT / "tests" / "fixtures" / name / "run" / "summary.csv")
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(shown))[stored.columns], stored)

@@ -18,10 +18,11 @@ def predicted(*arguments, **options):
     return pd.read_csv(io.StringIO(ensemble("predict", *arguments, "--bare", **options).stdout))
 
 
-@pytest.mark.parametrize("name", ["auto", "boosting"])
-def test_a_model_of_the_first_format_still_predicts_the_same(name):
-    now = predicted(FIXTURES / f"{name}.model", ROWS, "--interval", 0.9)
-    pd.testing.assert_frame_equal(now, pd.read_csv(FIXTURES / f"{name}.csv"), rtol=1e-9)
+@pytest.mark.parametrize("name", ["format-1/auto", "format-1/boosting", "format-2/auto"])
+def test_a_stored_model_of_any_format_still_predicts_the_same(name):
+    path = FIXTURES.parent / name
+    now = predicted(path.with_suffix(".model"), path.with_name("rows.csv"), "--interval", 0.9)
+    pd.testing.assert_frame_equal(now, pd.read_csv(path.with_suffix(".csv")), rtol=1e-9)
 
 
 def test_fit_tells_what_it_understood_and_its_estimate_holds_on_new_rows(tmp_path):
