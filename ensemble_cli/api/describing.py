@@ -49,7 +49,7 @@ def _expected(predictor: Predictor, cap: int | None) -> Iterator[str]:
     yield f"  on {expected['rows']:,} rows that neither training nor selection saw"
     if cap and uncapped:
         yield (
-            f"The cap of {cap} members costs {shown / uncapped - 1:+.1%}: "
+            f"The cap of {cap} members costs {shown / uncapped - 1:+z.1%}: "
             f"without it the {name} is {uncapped:.4g}"
         )
     if loss >= expected["guessing_loss"]:
