@@ -82,10 +82,10 @@ def frontier(splits: pd.DataFrame, path: Path) -> Listing:
         for name, (seconds, ratio) in means.items():
             points[name] += [f"{ratio:.3f}", f"{seconds:.2f}"]
             axes.plot(seconds, ratio, "o", color="#0072B2" if "auto" in name else "#555555")
-            label = name.replace("auto, ", "").replace("auto", "effort 1")
-            axes.annotate(
-                label, (seconds, ratio), (0, 6), textcoords="offset points", ha="center", size=8
-            )
+            below = name in ("auto", "auto, effort 0.25")  # clear of the line and of each other
+            label = {"auto": "effort 1", "auto, effort 2": "effort 2"}.get(name, name)
+            place = {"xytext": (6, -13), "ha": "right"} if below else {"xytext": (-6, 7)}
+            axes.annotate(label, (seconds, ratio), textcoords="offset points", size=8, **place)
         axes.set(title=title, xscale="log", xlabel="seconds to fit and predict, on one core")
         axes.set_ylabel(f"error over {PEER}'s")
         axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
