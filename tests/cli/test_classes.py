@@ -58,6 +58,8 @@ def test_probabilities_are_calibrated_and_the_same_everywhere(program, method, l
         == estimator.predict(new).tolist()
         == written.prediction.tolist()
     )
+    sets = ["|".join(estimator.classes_[likely]) for likely in estimator.predict_set(new, 0.9)]
+    assert sets == written.set.tolist()
     with pytest.raises(InputError, match="EnsembleClassifier"):
         EnsembleRegressor.load("m")
 
