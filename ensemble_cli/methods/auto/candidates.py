@@ -37,12 +37,11 @@ class Lesson:
     like: Sequence[Member] = ()  # cross-fitted models, whose settings a refit takes over
 
     @cached_property
-    def rankings(self) -> np.ndarray:
-        """(model, input): the inputs by what they gave a few boosted trees, on the seen rows."""
-        scout = Boosted(depth=4, rate=0.25, trees=30, attempts=100)
-        return np.argsort(
-            -scout.grow(self.rows, self.seen, self.seed.child("scout"))[1], kind="stable"
-        )
+    def relevance(self) -> np.ndarray:
+        """(model, input): what each gave a few boosted trees on the seen rows, the most being 1."""
+        scout = Boosted(depth=4, rate=0.25, trees=60, attempts=100)
+        gains = scout.grow(self.rows, self.seen, self.seed.child("scout"))[1] + 1e-30
+        return gains / gains.max(axis=1, keepdims=True)
 
     def networks(self, specs: Sequence[NetworkSpec], name: str) -> Asks[list[Member | None]]:
         paths = yield [
@@ -82,7 +81,8 @@ class BayesianNetwork:
         whole = squashed(rows.inputs, self.reach) if self.reach else _widely_clipped(rows.inputs)
         chosen = [whole]
         if rows.inputs.shape[1] > most:
-            chosen = [take(whole, np.sort(ranking[:most])) for ranking in lesson.rankings]
+            rankings = np.argsort(-lesson.relevance, kind="stable")
+            chosen = [take(whole, np.sort(ranking[:most])) for ranking in rankings]
         affordable = max(2, outputs // 2, BAYESIAN_WEIGHTS // (len(chosen[0].source) + 2))
         network = Architecture(
             hidden=(*(min(n, affordable) for n in self.hidden[:1]), *self.hidden[1:])
@@ -113,6 +113,7 @@ class AdamNetwork:
     rate: float
     dropout: float = 0
     piecewise: bool = False  # whether it reads a piecewise-linear encoding too
+    focus: float = 0  # each input is scaled by this power of its relevance
 
     refits = False
 
@@ -135,9 +136,12 @@ class AdamNetwork:
             checkpoints=1,
         )
         network = Architecture(hidden=self.hidden, activation=self.activation)
-        return (
-            yield from lesson.networks([NetworkSpec.of(rows, network, training, embedding)], name)
-        )
+        scaled = [embedding]
+        if self.focus:
+            scales = (lesson.relevance[:, embedding.source].astype(np.float32) + 1e-5) ** self.focus
+            scaled = [replace(embedding, height=embedding.height * own) for own in scales]
+        specs = [NetworkSpec.of(rows, network, training, each) for each in scaled]
+        return (yield from lesson.networks(specs, name))
 
 
 @dataclass(frozen=True)
@@ -221,11 +225,13 @@ def _skew(values: np.ndarray) -> float:
 
 CANDIDATES: dict[str, Candidate] = {  # the slowest first, so that threads end together
     "supple": BayesianNetwork(hidden=(12, 6), inputs=32, prior=0.3, epochs=50, reach=8),
-    "fine": AdamNetwork((64, 64), "relu", steps=1000, rate=0.01, dropout=0.1, piecewise=True),
+    "fine": AdamNetwork((64, 64), "relu", steps=1500, rate=0.02, piecewise=True, focus=0.5),
+    "wide": AdamNetwork((96, 96), "relu", steps=1000, rate=0.02, dropout=0.03, focus=0.4),
     "smooth": AdamNetwork((64, 64, 64), "silu", steps=1000, rate=0.02),
     "gentle": BayesianNetwork(hidden=(12,), inputs=16, prior=6, epochs=30, reach=4),
     "linear": BayesianNetwork(hidden=(), inputs=MOST_INPUTS, prior=1, epochs=15),
-    "greedy trees": BoostedTrees(Boosted(depth=5, rate=0.05, trees=1200, attempts=20)),
+    "greedy trees": BoostedTrees(Boosted(depth=6, rate=0.07, trees=1500, attempts=20)),
+    "deep trees": BoostedTrees(Boosted(depth=8, rate=0.1, trees=600, attempts=6)),
     "random trees": BoostedTrees(Boosted(depth=4, rate=0.05, trees=1200, attempts=5)),
     "process": GaussianProcess(),
     "log process": OnLogarithm(GaussianProcess()),
