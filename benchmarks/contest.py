@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor
-from ensemble_cli.running.provenance import METHOD_CODE, code_version
+from ensemble_cli.running.provenance import ALL_CODE, code_version
 
 PEER, RESAMPLES = "CatBoost", 2000
 Split = tuple[np.ndarray, np.ndarray]
@@ -101,7 +101,7 @@ _warm: set[str] = set()
 def _score(problem: Problem, contender: str, number: int) -> dict[str, Any]:
     (train, test), x, y = problem.splits[number], problem.x, problem.y
     code = (
-        code_version(METHOD_CODE)
+        code_version((*ALL_CODE, "api/*.py"))
         if "auto" in contender
         else version("catboost" if contender == PEER else "scikit-learn")
     )

@@ -75,6 +75,30 @@ def test_the_estimate_gives_the_stack_no_credit_for_choosing_among_equals():
     assert plain < 0.85 and cross_validated > 0.95
 
 
+def test_a_model_that_remembers_earns_weight_on_copies_but_no_credit_in_the_estimate():
+    rng = np.random.default_rng(0)
+    errors = rng.normal(size=600) * np.array([[1], [1.1]])
+    plain = stack_of(errors)
+    copied = replace(plain, as_met=plain.outputs.copy())
+    copied.as_met[1, :200] = 0
+    assert plain.weights()[1] < 0.1 and copied.weights()[1] > 0.7
+    assert np.mean(copied.cross_validated(600) ** 2) > np.mean(plain.cross_validated(600) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("order", "ids", "count"),
+    [
+        ([*range(50), *range(10)], None, 20),
+        ([*range(30)] * 2, None, 0),  # pasted twice
+        ([*range(50), *range(10)], np.arange(60) % 5, 0),  # a new patient copies no other's rows
+    ],
+)
+def test_copies_count_only_where_new_rows_will_be_copies_too(order, ids, count):
+    rows = make_rows().take(np.array(order))
+    rows = rows if ids is None else replace(rows, groups=Groups(ids))
+    assert recipe._copied(rows).sum() == count
+
+
 def constant(value):
     return Network(Shape(1, (), "tanh"), np.float32([0, value]))
 

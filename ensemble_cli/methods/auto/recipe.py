@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
 from ensemble_cli.methods.auto.stack import Stack
@@ -22,6 +23,7 @@ from ensemble_cli.model.members import Linked, Member, Network
 from ensemble_cli.pool.fold import CROSS_FIT_PARTS, PoolSpec, TrainingFold
 from ensemble_cli.pool.lockstep import Asks, together
 from ensemble_cli.pool.selection import HeldOut, Selection
+from ensemble_cli.seeds import Seed
 from ensemble_cli.settings import Real
 from ensemble_cli.training.rows import Rows
 
@@ -69,7 +71,7 @@ class Auto(Method):
             raise InputError(DIVERGED)
         families = yield [partial(_family, *each, rows, parts) for each in sound.items()]
 
-        stack = Stack(np.array([each.outputs for each in families]), rows.take(left_out), seed)
+        stack = _stack(families, rows.take(left_out), seed)
         weights, covered = stack.weights(), bool(left_out.all())
         works = map(partial(_members, lesson, covered, repeats), families, weights)
         members = yield from together(list(works))
@@ -100,6 +102,31 @@ def _family(name: str, models: list[Any], rows: Rows, parts: np.ndarray) -> Fami
     )
     sharpness = getattr(learnt, "sharpness", 1.0)
     return Family(name, models, sharpness * outputs, sharpness)
+
+
+def _stack(families: list[Family], rows: Rows, seed: Seed) -> Stack:
+    """Where some rows have an exact copy, as many new rows will be copies of a training row.
+
+    Remembering a row then earns weight, though never credit in the estimate.
+    """
+    outputs, copied = np.array([each.outputs for each in families]), _copied(rows)
+    if not copied.any():
+        return Stack(outputs, rows, seed)
+    as_met = outputs.copy()
+    for own, family in zip(as_met, families, strict=True):
+        each = [model.predict(rows.inputs[copied]) for model in family.models]
+        own[copied] = family.sharpness * np.mean(each, axis=0)
+    return Stack(outputs, rows, seed, as_met)
+
+
+def _copied(rows: Rows) -> np.ndarray:
+    """The rows with a copy, unless most have one, which comes of a design or of pasting twice."""
+    ids = rows.groups.ids
+    first = np.unique(ids, return_index=True)[1]
+    cases = Groups.of(ids + 1j * rows.target).ids
+    copied = np.bincount(cases)[cases] > 1
+    repeats = not rows.groups.timed and (rows.inputs == rows.inputs[first[ids]]).all()
+    return copied & bool(repeats and copied.mean() < 0.5)
 
 
 def _members(

@@ -1,6 +1,7 @@
 """Weighing the candidates by their cross-fitted predictions, and saying how well that will do."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +22,12 @@ class Stack:
     outputs: np.ndarray  # (candidate, row, output), from models that did not train on the row
     rows: Rows  # the rows that were left out
     seed: Seed
+    # What the candidates are weighed on: `outputs`, but as trained on it for a row with a copy.
+    as_met: np.ndarray | None = None
 
     def residuals(self) -> np.ndarray:
-        return self.rows.likelihood.residuals(self.outputs, self.rows.target)
+        outputs = self.outputs if self.as_met is None else self.as_met
+        return self.rows.likelihood.residuals(outputs, self.rows.target)
 
     def weights(self, resamples: int = RESAMPLES) -> np.ndarray:
         """Averaged over resamples of the rows, so that a few rows cannot decide."""
@@ -41,7 +45,11 @@ class Stack:
         return float(self.rows.likelihood.mean_loss(mixed, self.rows.weights))
 
     def of(self, candidates: np.ndarray) -> "Stack":
-        return Stack(self.outputs[candidates], self.rows, self.seed)
+        return self._part(candidates, self.rows, self.seed)
+
+    def _part(self, index: Any, rows: Rows, seed: Seed) -> "Stack":
+        as_met = None if self.as_met is None else self.as_met[index]
+        return Stack(self.outputs[index], rows, seed, as_met)
 
     def cross_validated(self, trained_rows: int) -> np.ndarray:
         """(row, value): each part's predictions, as weighed and calibrated on the other parts."""
@@ -53,7 +61,7 @@ class Stack:
         predictions = np.empty(each.shape[1:])
         for part in range(parts.max() + 1):
             others = rows.take(seen := parts != part)
-            weights = Stack(self.outputs[:, seen], others, self.seed.child(part)).weights(5)
+            weights = self._part(np.s_[:, seen], others, self.seed.child(part)).weights(5)
             mixed = np.tensordot(weights, each, 1)
             learnt = likelihood.calibrated(mixed[seen], others.target, others.weights, trained_rows)
             predictions[~seen] = learnt.finish(mixed[~seen])
