@@ -27,9 +27,11 @@ from ensemble_cli.datasets.tables import (
     frame_table,
     inputs_of,
 )
+from ensemble_cli.datasets.tables.table import tidy
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.doubts import Doubts
+from ensemble_cli.model.forecast import Forecast
 from ensemble_cli.model.model_file import is_model, load_model, save_model
 from ensemble_cli.output import Output
 from ensemble_cli.running.runner import Watcher
@@ -37,6 +39,10 @@ from ensemble_cli.running.source import Source
 from ensemble_cli.running.workers import Workers
 
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
+
+
+class NotHeld(InputError, AttributeError):
+    """So that `hasattr` says no, as scikit-learn's tools expect."""
 
 
 class EnsembleEstimator(BaseEstimator):
@@ -49,7 +55,7 @@ class EnsembleEstimator(BaseEstimator):
     members : the size of the pool, for methods other than "auto". None means 20.
     max_members : the most networks that the fitted model may hold.
     settings : any other keys of a config, such as ``{"network.hidden": [20]}``.
-    calibrate : also estimate the error, which intervals and sets need.
+    calibrate : also estimate the error, which intervals, quantiles and sets need.
     random_state : the seed.
     n_jobs : the cores to use; -1 for all.
     device : "cpu", "cuda" or "auto".
@@ -57,6 +63,7 @@ class EnsembleEstimator(BaseEstimator):
     Attributes
     ----------
     n_members_ : how many networks the model holds.
+    feature_importances_ : each input's share of what shuffling the inputs costs on held-out rows.
     notes_ : what was left out or read as missing, and how repeated rows were split.
     """
 
@@ -160,12 +167,12 @@ class EnsembleEstimator(BaseEstimator):
     def _config(self, given: dict[str, Any]) -> Config:
         return make_configs(given, (), type(self).__name__)[0]
 
-    def _predictions(self, X: Any) -> list[np.ndarray]:
+    def _forecasts(self, X: Any, scaled: bool = False) -> list[Forecast]:
         check_is_fitted(self)
         inputs, doubts = self._inputs(X), Doubts(self.model_.columns)
         doubts.see(inputs, np.arange(len(inputs)))
         _warn(doubts.notes())
-        return self.model_.predict(inputs)
+        return self.model_.forecast(inputs, scaled)
 
     def _inputs(self, X: Any) -> np.ndarray:
         columns = self.model_.columns
@@ -194,9 +201,19 @@ class EnsembleEstimator(BaseEstimator):
         return each_target if len(each_target) > 1 else each_target[0]
 
     def _expected(self, metric: str) -> Any:
-        return self._listed(
-            [p.about.get("expected", {}).get(metric) for p in self.model_.predictors]
-        )
+        return self._listed([p.expected.get(metric) for p in self.model_.predictors])
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """(input,): never negative and summing to 1, as scikit-learn's. Targets count alike."""
+        check_is_fitted(self)
+        total = np.zeros(self.n_features_in_)
+        for predictor in self.model_.predictors:
+            if not (rises := self.model_.importance(predictor)):
+                raise NotHeld("This model holds no importances. Fit it with calibrate=True.")
+            own = np.array([rises.get(tidy(name), 0) for name in self._names]).clip(0)
+            total += own / (own.sum() or 1)
+        return total / (total.sum() or 1)
 
     @property
     def n_members_(self) -> int:
@@ -241,7 +258,7 @@ class EnsembleEstimator(BaseEstimator):
             max_members=config.pop("max_members"),
             random_state=config.pop("seed"),
             settings={key: config[key] for key in config.keys() - {"name", "protocol"}},
-            calibrate="expected" in model.predictors[0].about,
+            calibrate=bool(model.predictors[0].expected),
         )
         estimator.model_, estimator.notes_ = model, []
         estimator._recall()

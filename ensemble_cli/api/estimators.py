@@ -39,17 +39,23 @@ class EnsembleRegressor(RegressorMixin, EnsembleEstimator):
             targets.append(Target(name, values))
         return targets
 
-    def predict(self, X: Any) -> np.ndarray:
-        """(row,) or (row, target). A DataFrame's columns are matched by name."""
-        return self._stacked([each[:, 0] for each in self._predictions(X)])
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """(row,) or (row, target). A DataFrame's columns are matched by name.
+
+        `return_std` adds the standard deviation of each row's error, noise included.
+        """
+        forecasts = self._forecasts(X, scaled=return_std)
+        means = self._stacked([each.predictions[:, 0] for each in forecasts])
+        return (means, self._stacked([f.deviations() for f in forecasts])) if return_std else means
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """Conformal (row, lower and upper) or (row, target, lower and upper).
+        """Conformal (row, lower and upper) or (row, target, lower and upper)."""
+        return self._stacked([each.interval(level) for each in self._forecasts(X, scaled=True)])
 
-        Coverage is approximate and marginal.
-        """
-        pairs = zip(self._predictions(X), self.model_.predictors, strict=True)
-        return self._stacked([predictor.interval(each, level) for each, predictor in pairs])
+    def predict_quantiles(self, X: Any, quantiles: Any = (0.1, 0.5, 0.9)) -> np.ndarray:
+        """(row, quantile) or (row, target, quantile). They never cross."""
+        levels = np.ravel(quantiles).astype(float).tolist()
+        return self._stacked([each.quantiles(levels) for each in self._forecasts(X, scaled=True)])
 
     @property
     def expected_rmse_(self) -> Any:
@@ -92,19 +98,18 @@ class EnsembleClassifier(ClassifierMixin, EnsembleEstimator):
 
     def predict_proba(self, X: Any) -> Any:
         """(row, class); with several targets, a list of those."""
-        return self._listed(self._predictions(X))
+        return self._listed([each.predictions for each in self._forecasts(X)])
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class: (row,) or (row, target)."""
-        pairs = zip(self._predictions(X), self._labels, strict=True)
-        chosen = [labels[each.argmax(axis=1)] for each, labels in pairs]
+        pairs = zip(self._forecasts(X), self._labels, strict=True)
+        chosen = [labels[each.predictions.argmax(axis=1)] for each, labels in pairs]
         mixed = len({each.dtype.kind for each in chosen}) > 1
         return self._stacked([each.astype(object) for each in chosen] if mixed else chosen)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Any:
         """(row, class), true for the classes of a conformal set. It needs `calibrate`."""
-        pairs = zip(self._predictions(X), self.model_.predictors, strict=True)
-        return self._listed([predictor.likely_classes(each, level) for each, predictor in pairs])
+        return self._listed([each.likely_classes(level) for each in self._forecasts(X)])
 
     @property
     def expected_log_loss_(self) -> Any:

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,36 @@ import pyarrow as pa
 from ensemble_cli.api.table_writers import Chunk, Writer
 from ensemble_cli.datasets.tables import Spelling, inputs_of, new_tables
 from ensemble_cli.datasets.tables.table import Held, Table
+from ensemble_cli.errors import InputError
 from ensemble_cli.model.doubts import Doubts
-from ensemble_cli.model.model import Model, Predictor
+from ensemble_cli.model.forecast import Forecast
+from ensemble_cli.model.model import Model
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What is wanted beside the predictions."""
+
+    level: float | None = None
+    quantiles: Sequence[float] = ()
+    bare: bool = False
+
+    def check(self, model: Model) -> None:
+        numbers = [each for each in model.predictors if not each.classes]
+        if self.quantiles and not numbers:
+            raise InputError("--quantiles are for numbers. For a set of classes, give --interval.")
+        for predictor in numbers:
+            predictor.uncertainty.z(self.quantiles)
+        for predictor in model.predictors:
+            if self.level is not None:
+                predictor.uncertainty.errors.check_interval(self.level)
 
 
 def write_predictions(
-    model: Model, file: Path, write: Writer, level: float | None, spelling: Spelling, bare: bool
+    model: Model, file: Path, write: Writer, spelling: Spelling, asked: Asked
 ) -> list[str]:
     """Predict chunk by chunk. Return notes on skipped rows, and on rows unlike training's."""
-    for predictor in model.predictors if level is not None else ():
-        predictor.errors.half_width(level or 0)  # a bad level is refused before the file is read
+    asked.check(model)
     doubts, notes = Doubts(model.columns), list[str]()
 
     def chunks() -> Iterator[Chunk]:
@@ -31,38 +52,40 @@ def write_predictions(
                 continue
             inputs = inputs_of(table, model.columns)
             doubts.see(inputs, table.lines, table.line_word)
+            forecasts = model.forecast(inputs, asked.level is not None or bool(asked.quantiles))
             answers = {
                 model.named(name, predictor): pa.array(values)
-                for predictor, predictions in zip(
-                    model.predictors, model.predict(inputs), strict=True
-                )
-                for name, values in _answers(predictor, predictions, level)
+                for predictor, forecast in zip(model.predictors, forecasts, strict=True)
+                for name, values in _answers(predictor.classes, forecast, asked)
             }
             empty = table.empty[done : bisect(table.empty, table.lines[-1])]
             done += len(empty)
-            yield _aligned(answers, table.lines, empty) if bare else _beside(answers, table, model)
+            if asked.bare:
+                yield _aligned(answers, table.lines, empty)
+            else:
+                yield _beside(answers, table, model)
 
     write(chunks())
     return notes + doubts.notes()
 
 
 def _answers(
-    predictor: Predictor, predictions: np.ndarray, level: float | None
+    classes: tuple[str, ...], forecast: Forecast, asked: Asked
 ) -> Iterator[tuple[str, Any]]:
-    if not predictor.classes:
+    predictions = forecast.predictions
+    if not classes:
         yield "prediction", predictions[:, 0]
-        if level is not None:
-            yield from zip(
-                ("lower", "upper"), predictor.interval(predictions, level).T, strict=True
-            )
+        if asked.level is not None:
+            yield from zip(("lower", "upper"), forecast.interval(asked.level).T, strict=True)
+        if asked.quantiles:
+            names = (f"q{level}" for level in asked.quantiles)
+            yield from zip(names, forecast.quantiles(asked.quantiles).T, strict=True)
         return
-    labels = np.array(predictor.classes, object)
+    labels = np.array(classes, object)
     yield "prediction", labels[predictions.argmax(axis=1)]
     yield from ((f"p_{label}", each) for label, each in zip(labels, predictions.T, strict=True))
-    if level is not None:
-        sets, rows = np.unique(
-            predictor.likely_classes(predictions, level), axis=0, return_inverse=True
-        )
+    if asked.level is not None:
+        sets, rows = np.unique(forecast.likely_classes(asked.level), axis=0, return_inverse=True)
         yield "set", np.array(["|".join(labels[each]) for each in sets], object)[rows.ravel()]
 
 

@@ -23,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _panel, _module, _names in (
-    ("Your own table", model_commands, "compare fit predict export"),
+    ("Your own table", model_commands, "compare fit show evaluate predict export"),
     ("Experiments", experiment_commands, "run table report reproduce list_ init"),
 ):
     for _name in _names.split():

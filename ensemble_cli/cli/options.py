@@ -20,6 +20,11 @@ class FormatName(StrEnum):
     latex = "latex"
 
 
+class TextOrJson(StrEnum):
+    text = "text"
+    json = "json"
+
+
 class Task(StrEnum):
     regression = "regression"
     classification = "classification"
@@ -41,6 +46,10 @@ Target = Annotated[
 ]
 Formats = Annotated[
     FormatName, Option("--format", metavar="FORMAT", help="text, csv, markdown or latex.")
+]
+Structure = Annotated[TextOrJson, Option("--format", metavar="FORMAT", help="text or json.")]
+Interval = Annotated[
+    float | None, Option(metavar="LEVEL", help="Add bounds or a set that cover this share: 0.9.")
 ]
 Set = Annotated[
     list[str] | None,

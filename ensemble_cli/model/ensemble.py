@@ -34,8 +34,11 @@ class Ensemble:
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Map inputs (row, input) to predictions (row, value)."""
-        each = [self.likelihood.predictions(member.predict(inputs)) for member in self.members]
-        return self.likelihood.finish(self.combine(np.stack(each)))
+        return self.likelihood.finish(self.combine(self.each(inputs)))
+
+    def each(self, inputs: np.ndarray) -> np.ndarray:
+        """The members' own predictions (member, row, value)."""
+        return np.stack([self.likelihood.predictions(m.predict(inputs)) for m in self.members])
 
     def combine(self, predictions: np.ndarray) -> np.ndarray:
         """Mix the members' predictions (member, row, ...) into one (row, ...)."""
@@ -66,10 +69,10 @@ class Ensemble:
         """From shares of the vote to log probabilities (Zhu, Zou, Rosset and Hastie 2009)."""
         return self._classes / (self._classes - 1) ** 2
 
-    def onnx(self, graph: Any, inputs: str) -> str:
-        each = [
-            self.likelihood.onnx_predictions(graph, m.onnx(graph, inputs)) for m in self.members
-        ]
+    def onnx_each(self, g: Any, inputs: str) -> list[str]:
+        return [self.likelihood.onnx_predictions(g, m.onnx(g, inputs)) for m in self.members]
+
+    def onnx_mix(self, graph: Any, each: list[str]) -> str:
         if self.combiner == "median":
             return self.likelihood.onnx_finish(graph, self._onnx_median(graph, each))
         if self.combiner == "vote":

@@ -22,6 +22,10 @@ def migrated(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> dict[str,
         _mend_blanks(columns[index], features["source"] == index, features)
     if about["config"]["methods"] == [{"method": "bagging", "label": "single"}]:
         about["config"] |= {"methods": ["single"], "max_members": None}
+    if expected := about.get("expected"):
+        expected["mse"] = expected["rmse"] ** 2
+        expected["uncapped_loss"] = expected.pop("uncapped_rmse", expected["rmse"]) ** 2
+        expected["guessing_loss"] = expected["mse"] / max(1 - expected["r2"], 1e-300)
     predictor = {
         "target": about.pop("target"),
         "classes": (),

@@ -1,12 +1,14 @@
 """A deployable model: how to read its inputs, and for each target an ensemble."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ensemble_cli.datasets.dataset import Column, without_codes
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.forecast import Forecast, Uncertainty
+from ensemble_cli.model.insight import Insight
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.preprocessing import Preprocessing
 
@@ -22,28 +24,34 @@ class Predictor:
     classes: tuple[str, ...]  # none, for a number
     preprocessing: Preprocessing
     ensemble: Ensemble
-    errors: HeldOutErrors
     about: dict[str, Any]  # rows, diverged networks, expected error
+    uncertainty: Uncertainty = field(default_factory=lambda: Uncertainty(HeldOutErrors()))
+    insight: Insight | None = None
+
+    @property
+    def expected(self) -> dict[str, float]:
+        """The metrics on held-out rows, if there were any."""
+        return self.about.get("expected", {})
 
     def predict(self, cells: np.ndarray) -> np.ndarray:
         """(row, value). In double precision, so that batching has no effect."""
-        outputs = len(self.ensemble.members) * max(1, len(self.classes))
+        return self.forecast(cells, scaled=False).predictions
+
+    def forecast(self, cells: np.ndarray, scaled: bool = True) -> Forecast:
+        """The predictions and, if `scaled`, what their intervals need."""
+        ensemble, spread = self.ensemble, self.uncertainty.spread
+        outputs = len(ensemble.members) * max(1, len(self.classes))
         step = max(1024, CHUNK_CELLS // (len(self.preprocessing.source) + outputs))
         predictions = np.empty((len(cells), max(1, len(self.classes))))
+        scales = np.ones((len(cells) if scaled else 0, 2))
         for start in range(0, len(cells), step):
-            inputs = self.preprocessing.encode(cells[start : start + step], np.float64)
-            predictions[start : start + step] = self.ensemble.predict(inputs)
-        return predictions
-
-    def interval(self, predictions: np.ndarray, level: float) -> np.ndarray:
-        """For a number: (row, lower and upper)."""
-        half = self.errors.half_width(level)
-        return self.ensemble.likelihood.finish(predictions + np.array([-half, half]))
-
-    def likely_classes(self, probabilities: np.ndarray, level: float) -> np.ndarray:
-        """For classes: (row, class), true for those in the conformal set, and for the likeliest."""
-        likeliest = probabilities.max(axis=1, keepdims=True)
-        return probabilities >= np.minimum(1 - self.errors.half_width(level), likeliest)
+            rows = slice(start, start + step)
+            inputs = self.preprocessing.encode(cells[rows], np.float64)
+            each = ensemble.each(inputs)
+            predictions[rows] = ensemble.likelihood.finish(ensemble.combine(each))
+            if scaled and spread:
+                scales[rows] = spread.predict(cells[rows], inputs, each, predictions[rows])
+        return Forecast(predictions, scales, ensemble.likelihood, self.uncertainty)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +62,17 @@ class Model:
 
     def predict(self, inputs: np.ndarray) -> list[np.ndarray]:
         """Map cells (row, column) to each target's predictions (row, value)."""
+        return [each.predictions for each in self.forecast(inputs, scaled=False)]
+
+    def forecast(self, inputs: np.ndarray, scaled: bool = True) -> list[Forecast]:
         cells = without_codes(self.columns, inputs)
-        return [predictor.predict(cells) for predictor in self.predictors]
+        return [predictor.forecast(cells, scaled) for predictor in self.predictors]
+
+    def importance(self, predictor: Predictor) -> dict[str, float]:
+        """By column, the greatest first. Empty if the model does not hold it."""
+        values = predictor.insight.importance.tolist() if predictor.insight else []
+        named = zip((column.name for column in self.columns), values, strict=False)
+        return dict(sorted(named, key=lambda pair: -pair[1]))
 
     def named(self, name: str, predictor: Predictor) -> str:
         """What an output is called: with several targets, each adds its own name."""

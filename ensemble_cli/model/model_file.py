@@ -10,11 +10,14 @@ from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.model import format_1
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.forecast import Uncertainty
+from ensemble_cli.model.insight import Insight
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.likelihoods import LIKELIHOODS
 from ensemble_cli.model.members import restored
 from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.model.preprocessing import Preprocessing
+from ensemble_cli.model.spread import Spread
 
 FORMAT = 2
 MAX_BYTES = 2 << 30
@@ -46,7 +49,9 @@ def load_model(path: Path) -> Model:
             stored = (format_1.migrated if found == 1 else archive.unpack)(header, arrays)
             model = _assemble(stored)
             blank = np.full((1, len(model.columns)), np.nan)
-            if not all(np.isfinite(each).all() for each in model.predict(blank)):
+            if not all(
+                np.isfinite(f.predictions + f.scales[0, 0]).all() for f in model.forecast(blank)
+            ):
                 raise ValueError("its weights are not finite")
             return model
     except PermissionError:
@@ -62,13 +67,15 @@ def load_model(path: Path) -> Model:
 
 
 def _stored(predictor: Predictor) -> dict[str, Any]:
-    ensemble = predictor.ensemble
+    ensemble, spread = predictor.ensemble, predictor.uncertainty.spread
     return {
         "target": predictor.target,
         "classes": predictor.classes,
         "about": predictor.about,
         "preprocessing": vars(predictor.preprocessing),
-        "errors": vars(predictor.errors),
+        "errors": vars(predictor.uncertainty.errors),
+        "spread": spread and spread.stored(),
+        "insight": predictor.insight and predictor.insight.stored(),
         "likelihood": {"type": ensemble.likelihood.tag, **vars(ensemble.likelihood)},
         "members": [member.stored() for member in ensemble.members],
         "weights": ensemble.weights,
@@ -88,11 +95,13 @@ def _assemble(stored: dict[str, Any]) -> Model:
 def _predictor(stored: dict[str, Any]) -> Predictor:
     members = tuple(map(restored, stored["members"]))
     likelihood = LIKELIHOODS[stored["likelihood"].pop("type")](**stored["likelihood"])
+    spread, insight = stored.get("spread"), stored.get("insight")
     return Predictor(
         stored["target"],
         tuple(stored["classes"]),
         Preprocessing(**stored["preprocessing"]),
         Ensemble(members, likelihood, stored["weights"], stored["combiner"]),
-        HeldOutErrors(**stored["errors"]),
         stored["about"],
+        Uncertainty(HeldOutErrors(**stored["errors"]), spread and Spread.from_stored(spread)),
+        insight and Insight.from_stored(insight),
     )

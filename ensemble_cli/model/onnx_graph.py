@@ -1,7 +1,7 @@
 """A model as an ONNX graph, from cells (row, column) to predictions, in double precision."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from ensemble_cli import __version__
 from ensemble_cli.datasets.dataset import Column
-from ensemble_cli.model.model import Model
+from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.model.preprocessing import LARGEST, Form, Preprocessing
 
 OPSET, IR_VERSION = 17, 8
@@ -50,29 +50,22 @@ class Graph:
     def whole(self, values: str) -> str:
         return self.Cast(values, to=TensorProto.INT64)
 
+    def missing(self, values: str) -> str:
+        return self.IsNaN(self.Cast(values, to=TensorProto.FLOAT))
+
     def logistic(self, z: str) -> str:
         return self.Add(self.Mul(self.Tanh(self.Mul(z, 0.5)), 0.5), 0.5)
 
 
-def to_onnx(model: Model) -> bytes:
+def to_onnx(model: Model, level: float | None = None) -> bytes:
+    """With a `level`, it also gives the bounds of that interval, or that set of classes."""
     graph, outputs = Graph(), []
-
-    def output(name: str, value: str, kind: int, *shape: int) -> None:
-        graph.nodes.append(helper.make_node("Identity", [value], [name]))
-        outputs.append(helper.make_tensor_value_info(name, kind, ["row", *shape]))
-
     cells = _without_codes(graph, model.columns, "inputs")
-    for each in model.predictors:
-        predictions = each.ensemble.onnx(graph, _encode(graph, each.preprocessing, cells))
-        name = model.named("prediction", each)
-        if not each.classes:
-            output(name, graph.Squeeze(predictions, [1]), TensorProto.DOUBLE)
-            continue
-        labels = graph.Gather(each.classes, graph.ArgMax(predictions, axis=1, keepdims=0))
-        output(name, labels, TensorProto.STRING)
-        output(
-            model.named("probabilities", each), predictions, TensorProto.DOUBLE, len(each.classes)
-        )
+    for predictor in model.predictors:
+        for name, value, kind, shape in _outputs(graph, predictor, cells, level):
+            name = model.named(name, predictor)
+            graph.nodes.append(helper.make_node("Identity", [value], [name]))
+            outputs.append(helper.make_tensor_value_info(name, kind, ["row", *shape]))
     inputs = helper.make_tensor_value_info(
         "inputs", TensorProto.DOUBLE, ["row", len(model.columns)]
     )
@@ -89,9 +82,34 @@ def to_onnx(model: Model) -> bytes:
         "target": ", ".join(each.target for each in model.predictors),
         "classes": json.dumps({each.target: each.classes for each in model.predictors}),
     }
-    helper.set_model_props(exported, metadata)
+    helper.set_model_props(exported, metadata | ({"interval": str(level)} if level else {}))
     onnx.checker.check_model(exported)
     return exported.SerializeToString()
+
+
+def _outputs(
+    g: Graph, predictor: Predictor, cells: str, level: float | None
+) -> Iterator[tuple[str, str, int, list[int]]]:
+    """Each output's name, value, type and shape beyond the rows."""
+    ensemble, uncertainty, classes = predictor.ensemble, predictor.uncertainty, predictor.classes
+    inputs = _encode(g, predictor.preprocessing, cells)
+    each = ensemble.onnx_each(g, inputs)
+    mixed = ensemble.onnx_mix(g, each)
+    if classes:
+        labels = g.Gather(classes, g.ArgMax(mixed, axis=1, keepdims=0))
+        yield "prediction", labels, TensorProto.STRING, []
+        yield "probabilities", mixed, TensorProto.DOUBLE, [len(classes)]
+        if level is not None:
+            least = g.Min(g.ReduceMax(mixed, axes=[1]), uncertainty.least_probability(level))
+            yield "set", g.GreaterOrEqual(mixed, least), TensorProto.BOOL, [len(classes)]
+        return
+    yield "prediction", g.Squeeze(mixed, [1]), TensorProto.DOUBLE, []
+    if level is not None:
+        z, spread = uncertainty.z_bounds(level), uncertainty.spread
+        offsets = g.Mul(spread.onnx(g, cells, inputs, each, mixed), z) if spread else z
+        bounds = ensemble.likelihood.onnx_finish(g, g.Add(mixed, offsets))
+        for side, name in enumerate(("lower", "upper")):
+            yield name, g.Gather(bounds, side, axis=1), TensorProto.DOUBLE, []
 
 
 def is_export(path: Path) -> bool:
@@ -111,7 +129,7 @@ def _encode(g: Graph, learnt: Preprocessing, inputs: str) -> str:
     x = values = g.Gather(inputs, learnt.source, axis=1)
     a = learnt.argument
 
-    missing = g.IsNaN(g.Cast(x, to=TensorProto.FLOAT))
+    missing = g.missing(x)
 
     def lookup() -> str:
         last = learnt.tables.shape[1] - 1.0

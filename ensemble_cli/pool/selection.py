@@ -29,6 +29,9 @@ class Selection:
     validation: float = np.nan  # its loss as the method saw it, on encoded targets
     steps: tuple["Selection", ...] = ()  # the ensembles of other sizes that were on the way
     estimate: HeldOut | None = None  # finished predictions that no choice of the method saw
+    # With an estimate: the ensemble as trained without each part of the rows, and that part.
+    stand_ins: tuple[tuple[Ensemble, np.ndarray], ...] = ()
+    families: tuple[int, ...] = ()  # for each member, the member of a stand-in that stands for it
     lone: bool = False  # whether the members are alternatives, each to be scored alone
     stopped: str = ""  # why the method ended early
     diverged: int = 0  # networks that were left out

@@ -1,12 +1,9 @@
 """A run's figures, as SVG and PNG. docs/results.md says what each one shows."""
 
-import io
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,35 +14,25 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from ensemble_cli import files
 from ensemble_cli.report import prediction_figures
-from ensemble_cli.report.subject import Subject, mean_curve, wrapped
+from ensemble_cli.report.drawing import saved, styled, wrapped
+from ensemble_cli.report.subject import Subject, mean_curve
 from ensemble_cli.report.tables import term_labels
 from ensemble_cli.storage.run import Run
-
-STYLE = {
-    "text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "ensemble", "font.size": 9,
-    "font.sans-serif": ["DejaVu Sans"], "axes.titlesize": 9, "figure.titlesize": 11,
-    "figure.labelsize": 9, "axes.spines.top": False, "axes.spines.right": False,
-    "axes.formatter.useoffset": False, "axes.formatter.limits": (-4, 6), "legend.frameon": False,
-    "lines.markersize": 4, "lines.linewidth": 1.4,
-}  # fmt: skip
 
 
 def write_figures(run: Run, folder: Path) -> list[Path]:
     """Write the figures that apply to this run, and remove earlier ones that no longer do."""
     subject, written = Subject.of(run) if run.finished else None, []
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with styled():
         for name, draw in FIGURES.items():
             figure = draw(subject) if subject else None
-            for kind, unstamped in (("svg", {"Date": None}), ("png", {})):
-                path, content = folder / f"{name}.{kind}", io.BytesIO()
+            for kind in ("svg", "png"):
+                path = folder / f"{name}.{kind}"
                 if figure is None:
                     path.unlink(missing_ok=True)
-                    continue
-                figure.savefig(content, format=kind, dpi=130, metadata=unstamped)
-                figure.set_layout_engine("none")  # the costly part, and once serves both
-                files.write(path, content.getvalue())
-                written.append(path)
+                else:
+                    files.write(path, saved(figure, kind))
+                    written.append(path)
     return written
 
 

@@ -1,12 +1,14 @@
 """A table of plain strings, and how it is written as text, CSV, Markdown and LaTeX."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import zip_longest
-from typing import Literal
+from math import isfinite, isnan
+from typing import Any, Literal
 
 from ensemble_cli.report import escaping
 from ensemble_cli.report.escaping import visible
@@ -69,6 +71,32 @@ def render(tables: Sequence[Listing], format: Format) -> str:
         floats[14::15] = [f"{each}\n\\clearpage" for each in floats[14::15]]
         return "\n\n".join(floats) + "\n"
     return "\n\n".join(map({"text": _text, "markdown": _markdown}[format], tables)) + "\n"
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    """Wrapped for a terminal, with further lines indented. It never breaks at a no-break space."""
+    lead = text[: len(text) - len(text.lstrip(" "))]
+    lines = _wrap(text.lstrip(" ").replace("\xa0", "\ue000"), TEXT_WIDTH - len(lead + indent))
+    return lead + f"\n{lead}{indent}".join(lines).replace("\ue000", " ")
+
+
+def figure(value: float, form: str = "", digits: int = 4) -> str:
+    """A number for a person: so many digits, and no exponent unless it is very large or small."""
+    if not isfinite(value):
+        return "" if isnan(value) else str(value)
+    if form or not 10 ** (digits - 1) <= abs(value) < 1e9:
+        return format(value, form or f"z.{digits}g")
+    return f"{round(value, digits - len(str(int(abs(value))))):.0f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{('es' if noun[-1] == 's' else 's') * (count != 1)}"
+
+
+def to_json(content: Any) -> str:
+    """What is not finite becomes null, since JSON has no word for it."""
+    plain = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    return json.dumps(plain, indent=2) + "\n"
 
 
 def _width(text: str) -> int:

@@ -1,21 +1,18 @@
 """One HTML page that holds everything about the runs below a folder, and needs no network."""
 
-from base64 import b64encode
 from collections.abc import Sequence
-from importlib.resources import files as package_files
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
-
 from ensemble_cli.output import Output
 from ensemble_cli.report import tables
-from ensemble_cli.report.escaping import visible
 from ensemble_cli.report.figures import write_figures
-from ensemble_cli.report.formats import BEST, Listing, mark_of
+from ensemble_cli.report.formats import Listing
+from ensemble_cli.report.html import is_page, rendered
 from ensemble_cli.storage.run import CONFIG, FIGURES, Run, find_runs
 
-SIGNATURE = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\""
+KIND = "report"
 CAPTIONS = {
     "error-by-size": "Test error by ensemble size. A fold that stopped early keeps its last error.",
     "bias-variance": "Bias and variance. The estimate of bias² can fall a little below zero.",
@@ -30,7 +27,7 @@ CAPTIONS = {
 
 def write_report(root: Path, extra: Sequence[Listing] = (), force: bool = False) -> Path:
     """Write report.html in `root`, and each run's figures in its own folder."""
-    output = Output(root / "report.html", "a report", _is_report, force)
+    output = Output(root / "report.html", "a report", partial(is_page, KIND), force)
     found, groups = find_runs(root), []
     output.check()
     for folder, runs in tables.by_folder(found, root).items():
@@ -40,30 +37,15 @@ def write_report(root: Path, extra: Sequence[Listing] = (), force: bool = False)
             "tables": tables.across(finished) + tables.unfinished(runs),
             "runs": [_section(scores) for scores in finished],
         })  # fmt: skip
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.globals |= {"mark_of": mark_of, "BEST": BEST}
-    environment.filters["visible"] = visible
-    source = package_files("ensemble_cli.report").joinpath("page.html.jinja").read_text("utf-8")
-    page = environment.from_string(source).render(
-        title=root.resolve().name, extra=extra, groups=groups
-    )
     with output.open() as file:
-        file.write(page.encode())
+        file.write(rendered(KIND, title=root.resolve().name, extra=extra, groups=groups))
     return output.path
-
-
-def _is_report(path: Path) -> bool:
-    with path.open("rb") as file:
-        return SIGNATURE in file.read(1000)
 
 
 def _section(scores: tables.Scores) -> dict[str, Any]:
     run = scores.run
-    # As images, the figures cannot clash over their ids or restyle the page.
     figures = [
-        (CAPTIONS[path.stem], b64encode(path.read_bytes()).decode())
+        (CAPTIONS[path.stem], path.read_bytes())
         for path in write_figures(run, run.folder / FIGURES)
         if path.suffix == ".svg"
     ]

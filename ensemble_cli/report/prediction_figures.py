@@ -7,13 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, to_rgba
 from matplotlib.figure import Figure
 
-from ensemble_cli.model.likelihoods.class_metrics import roc
-from ensemble_cli.report.escaping import visible
-from ensemble_cli.report.subject import Subject, wrapped
+from ensemble_cli.model.likelihoods import class_metrics
+from ensemble_cli.report.drawing import draw_confusion, wrapped
+from ensemble_cli.report.subject import Subject
 
 MOST_POINTS = 5000
-NAMED_CLASSES, NUMBERED_CELLS = 40, 15
-BINS, LEAST_IN_BIN = 10, 5
 
 
 def predicted_against_actual(subject: Subject) -> Figure | None:
@@ -41,25 +39,9 @@ def confusion(subject: Subject) -> Figure | None:
         return None
     best = min(methods, key=subject.summary.log_loss.get)
     (actual, weights), classes = _tested(subject), subject.run.record["data"]["classes"]
-    counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (actual.astype(int), methods[best].argmax(axis=1)), weights)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    figure, ((axes,),) = subject.figure(
-        f"confusion matrix of {best}", min(6.5, 3.5 + len(classes) / 4)
-    )
-    image = axes.imshow(shares, "Blues", vmin=0, vmax=1)
-    figure.colorbar(image, label="share of the actual class", shrink=0.7)
-    for (row, column), share in np.ndenumerate(shares if len(classes) <= NUMBERED_CELLS else []):
-        if counts[row, column]:
-            text = f"{share:.0%}" if share >= 0.005 else "<1%"
-            axes.text(
-                column, row, text, ha="center", va="center", size=8, c="w" if share > 0.6 else "k"
-            )
-    if len(classes) <= NAMED_CLASSES:
-        names = [visible(name if len(name) <= 20 else f"{name[:19]}…") for name in classes]
-        axes.set_yticks(range(len(classes)), names)
-        axes.set_xticks(range(len(classes)), names, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set(xlabel="predicted class", ylabel="actual class")
+    height = min(6.5, 3.5 + len(classes) / 4)
+    figure, ((axes,),) = subject.figure(f"confusion matrix of {best}", height)
+    draw_confusion(axes, class_metrics.confusion(methods[best], actual, weights), classes, 15)
     return figure
 
 
@@ -74,7 +56,7 @@ def roc_curves(subject: Subject) -> Figure | None:
     rates = np.linspace(0, 1, 501)
     for label, predicted in methods.items():
         hits = [
-            np.interp(rates, *roc(predicted[:, each], actual == each, weights))
+            np.interp(rates, *class_metrics.roc(predicted[:, each], actual == each, weights))
             for each in present[len(classes) == 2 :]
         ]
         style: dict[str, Any] = subject.styles[label] | {"markevery": [10, 40, 100, 200]}
@@ -87,16 +69,11 @@ def calibration(subject: Subject) -> Figure | None:
     if not (methods := subject.predictions("log_loss")):
         return None
     (actual, weights), classes = _tested(subject), subject.run.record["data"]["classes"]
-    shown = np.arange(len(classes))[len(classes) == 2 :]
     which = f"for '{classes[1]}'" if len(classes) == 2 else "all classes together"
     figure, axes = _unit_square(subject, f"calibration, {which}")
-    happened, weights = (actual[:, None] == shown).ravel(), np.repeat(weights, len(shown))
     for label, predicted in methods.items():
-        stated = predicted[:, shown].ravel()
-        bins = np.minimum(stated * BINS, BINS - 1).astype(int)
-        full = np.bincount(bins) >= min(LEAST_IN_BIN, len(bins) / BINS)
-        total, *sums = (np.bincount(bins, weights * each)[full] for each in (1, stated, happened))
-        axes.plot(*(each / total for each in sums), label=wrapped(label), **subject.styles[label])
+        curve = class_metrics.calibration(predicted, actual, weights)
+        axes.plot(*curve, label=wrapped(label), **subject.styles[label])
     axes.set(xlabel="predicted probability", ylabel="how often it happened")
     return _with_legend(figure, axes)
 

@@ -1,6 +1,5 @@
 """A run as its figures see it, and the look of each method."""
 
-import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -12,16 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ensemble_cli.methods.registry import METHODS
-from ensemble_cli.report.escaping import visible
+from ensemble_cli.report.drawing import COLOURS, wrapped
 from ensemble_cli.report.tables import loss_label
 from ensemble_cli.storage.run import Run
 
-# Okabe and Ito's colours, then Paul Tol's. No fifteen colours are distinct to every eye, so each
-# method has a marker too.
-COLOURS = (
-    "#555555", "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#999933",
-    "#332288", "#882255", "#44AA99", "#AA4499", "#000000", "#997700", "#117733",
-)  # fmt: skip
+# So many colours are not distinct to every eye, so each method has a marker too.
 MARKERS = "Xos^DvP<>ph*d"
 
 
@@ -94,7 +88,3 @@ class Subject:
         figure = Figure((7, height + 0.2 * heading.count("\n")), layout="constrained")
         figure.suptitle(heading)
         return figure, figure.subplots(rows, columns, squeeze=False)
-
-
-def wrapped(text: str, width: int = 24) -> str:
-    return textwrap.fill(visible(text), width, break_on_hyphens=False)

@@ -15,7 +15,6 @@ from threadpoolctl import ThreadpoolController
 from ensemble_cli.analysis.outcome import Outcome, Scorer
 from ensemble_cli.config.schema import Config
 from ensemble_cli.methods.method import Method
-from ensemble_cli.model.ensemble import Ensemble
 from ensemble_cli.model.features import learn_preprocessing
 from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.model.preprocessing import Preprocessing
@@ -44,7 +43,6 @@ class Unit:
     methods: tuple[Method, ...]
     device: str = "cpu"
     pools: list[Trained] | None = None  # for each place, if they are trained already
-    deployed: bool = False  # whether to score what a model file would hold
 
     def execute(self, source: Source) -> Done:
         start, seconds = perf_counter(), list[float]()
@@ -68,53 +66,13 @@ class Unit:
         split = source.fold(self.config, place)
         preprocessing, fold = prepare(split, self.config, self.methods[0])
         fold.trained = stored
-        selections = yield from _fit(fold, self.config, self.methods, self.deployed)
+        chosen = yield from selections(fold, self.config, self.methods)
         scorer = _scorer(split, preprocessing, fold.rows, *source.probe(self.config))
-        most = self.config.max_members
-        return {name: scorer.score(each, most) for name, each in selections.items()}, fold.trained
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """Predictions of rows that neither training nor selection saw."""
-
-    rows: np.ndarray  # their indices in the data set
-    predictions: np.ndarray  # (row, value)
-    uncapped_loss: float
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    preprocessing: Preprocessing
-    ensemble: Ensemble
-    diverged: int
-    estimate: Estimate | None
-
-
-@dataclass(frozen=True, eq=False)
-class FinalFit:
-    """One method on all rows."""
-
-    config: Config
-    method: Method
-    device: str = "cpu"
-    estimates: bool = False  # whether the method's own estimate is wanted
-    threads: int = 1
-
-    def execute(self, source: Source) -> Fitted:
-        with one_thread([self.method]):
-            whole = source.whole(self.config)
-            preprocessing, fold = prepare(whole, self.config, self.method)
-            work = _fit(fold, self.config, [self.method], deployed=True)
-            trainer = partial(train, device=self.device, threads=self.threads)
-            uncapped = in_lockstep([work], trainer)[0][self.method.name]
-            chosen, estimate = uncapped.capped(self.config.max_members), None
-            if self.estimates and chosen.estimate and uncapped.estimate:
-                tested = whole.dataset.where(rows := whole.train[chosen.estimate.rows])
-                likelihood, free = fold.rows.likelihood, uncapped.estimate.predictions
-                loss = likelihood.mean_loss(likelihood.misses(free, tested.target), tested.weights)
-                estimate = Estimate(rows, chosen.estimate.predictions, float(loss))
-        return Fitted(preprocessing, chosen.ensemble, chosen.diverged, estimate)
+        outcomes = {
+            method.name: scorer.score(each.calibrated(fold.rows), self.config.max_members)
+            for method, each in zip(self.methods, chosen, strict=True)
+        }
+        return outcomes, fold.trained
 
 
 def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, TrainingFold]:
@@ -127,17 +85,13 @@ def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, 
     return preprocessing, TrainingFold(rows, config.pool_spec, fold.seed)
 
 
-def _fit(
-    fold: TrainingFold, config: Config, methods: Sequence[Method], deployed: bool
-) -> Asks[dict[str, Selection]]:
+def selections(
+    fold: TrainingFold, config: Config, methods: Sequence[Method]
+) -> Asks[list[Selection]]:
     for method in (each for wanted in methods for each in config.with_sources(wanted)):
         if method.name not in fold.selections:
             fold.selections[method.name] = yield from method.fit(fold)
-    chosen = {method.name: fold.selections[method.name] for method in methods}
-    return {
-        name: (selection.deployable() if deployed else selection).calibrated(fold.rows)
-        for name, selection in chosen.items()
-    }
+    return [fold.selections[method.name] for method in methods]
 
 
 def _scorer(

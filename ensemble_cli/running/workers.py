@@ -12,12 +12,13 @@ from typing import Any
 from ensemble_cli.errors import InputError, require
 from ensemble_cli.process import ONE_THREAD, freeze_once, interrupts_held, serve
 from ensemble_cli.running.devices import check_cuda
+from ensemble_cli.running.final_fit import FinalFit, FoldFits
 from ensemble_cli.running.provenance import ALL_CODE, code_version
 from ensemble_cli.running.source import Source
-from ensemble_cli.running.unit import FinalFit, Unit
+from ensemble_cli.running.unit import Unit
 
 CONNECT_SECONDS = 10
-Work = Unit | FinalFit
+Work = Unit | FinalFit | FoldFits
 
 
 @dataclass(frozen=True, eq=False)

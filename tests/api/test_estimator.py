@@ -75,7 +75,7 @@ def test_groups_and_times_shape_the_error_estimate():
     grouped = small(calibrate=True).fit(x, walk, groups=x.t // 30)
     assert (
         grouped.expected_rmse_ > 1.3 * shuffled
-        and grouped.model_.predictors[0].errors.independent == 10
+        and grouped.model_.predictors[0].uncertainty.errors.independent == 10
     )
 
 

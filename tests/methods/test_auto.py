@@ -106,8 +106,8 @@ def constant(value):
 def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
     families = [[constant(0)], [constant(1), constant(1), constant(1)], [constant(2)], []]
     stack, weights = stack_of(np.diag([3.0, 1, 2, 9])), np.array([0.1, 0.6, 0.3, 0])
-    choice = recipe._grown(families, weights, stack, np.ones(4, bool))
-    kinds = [[int(m.weights[-1]) for m in step.ensemble.members] for step in choice.steps]
+    *_, choice = steps = recipe._grown(families, weights, stack, np.ones(4, bool))
+    kinds = [[int(m.weights[-1]) for m in step.ensemble.members] for step in steps]
     assert kinds == [[1], [1, 2], [0, 1, 2], [0, 1, 1, 2], [0, 1, 1, 1, 2]]
     np.testing.assert_allclose(choice.ensemble.weights, [0.1, 0.2, 0.2, 0.2, 0.3])
     assert choice.validation == pytest.approx((0.3**2 + 0.6**2 + 0.6**2) / 4)
@@ -149,7 +149,7 @@ def test_every_sort_of_member_is_saved_and_exported_and_holds_no_row(
     tmp_path, monkeypatch, classify
 ):
     monkeypatch.setattr(
-        Stack, "weights", lambda self: np.full(len(self.outputs), 1 / len(self.outputs))
+        Stack, "weights", lambda self, _=0: np.full(len(self.outputs), 1 / len(self.outputs))
     )
     table, new = (
         plants(n, n)[0] if classify else houses(n, n).eval("y = price**3").drop(columns="price")

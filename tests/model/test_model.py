@@ -5,6 +5,7 @@ import onnxruntime
 import pytest
 
 from ensemble_cli import EnsembleRegressor, InputError, archive
+from ensemble_cli.model.forecast import Uncertainty
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.members.network import ACTIVATIONS
 from ensemble_cli.model.model_file import load_model, save_model
@@ -67,22 +68,17 @@ def test_a_model_of_a_newer_format_is_refused(tmp_path):
 def test_a_model_file_does_not_grow_with_the_training_rows(tmp_path):
     model = load_model(FIXTURES / "boosting.model")
     with (tmp_path / "m").open("wb") as file:
-        errors = HeldOutErrors.of(np.arange(1e6), np.ones(10**6), 10**6)
-        save_model(replace(model, predictors=(replace(model.predictors[0], errors=errors),)), file)
+        errors = Uncertainty(HeldOutErrors.of(np.arange(1e6), np.ones(10**6), 10**6))
+        predictor = replace(model.predictors[0], uncertainty=errors)
+        save_model(replace(model, predictors=(predictor,)), file)
     assert (tmp_path / "m").stat().st_size < 40_000
-    assert load_model(tmp_path / "m").predictors[0].errors.half_width(0.9) == pytest.approx(
-        9e5, rel=1e-3
-    )
+    bounds = load_model(tmp_path / "m").predictors[0].uncertainty.z_bounds(0.9)
+    assert bounds == pytest.approx([-9e5, 9e5], rel=1e-3)
 
 
 def test_the_interval_is_the_conformal_quantile_and_groups_count_once():
-    residuals = -np.arange(1.0, 20)
-    assert [
-        HeldOutErrors.of(residuals, np.ones(19), 19).half_width(level) for level in (0.5, 0.9, 0.95)
-    ] == [
-        10,
-        18,
-        19,
-    ]
+    errors = np.arange(19.0, 0, -1)
+    apart, grouped = (Uncertainty(HeldOutErrors.of(errors, np.ones(19), n)) for n in (19, 4))
+    assert [apart.z_bounds(level)[1] for level in (0.5, 0.9, 0.95)] == [10, 18, 19]
     with pytest.raises(InputError, match="at least 9"):
-        HeldOutErrors.of(residuals, np.ones(19), 4).half_width(0.9)
+        grouped.z_bounds(0.9)

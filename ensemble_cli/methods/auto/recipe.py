@@ -76,8 +76,9 @@ class Auto(Method):
         works = map(partial(_members, lesson, covered, repeats), families, weights)
         members = yield from together(list(works))
         diverged = sum(own.count(None) for own in tried + members)
-        selection = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)
-        return replace(selection, diverged=diverged)
+        grown = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)
+        steps = tuple(_with_stand_ins(step, families, parts) for step in grown)
+        return replace(steps[-1], steps=steps, diverged=diverged)
 
 
 def _parts(rows: Rows, rng: np.random.Generator) -> list[np.ndarray]:
@@ -149,8 +150,8 @@ def _members(
 
 def _grown(
     families: list[list[Member]], weights: np.ndarray, stack: Stack, left_out: np.ndarray
-) -> Selection:
-    """The ensemble of all the families, with a good ensemble of each smaller size as its steps.
+) -> list[Selection]:
+    """A good ensemble of each size, up to that of all the families' members.
 
     Families join in the order that lowers the cross-fitted loss most. After that, each next
     member comes from the family that has fewest for its weight.
@@ -178,6 +179,21 @@ def _grown(
                 tuple(held_out[owner] for owner in owners),
                 stack.loss(weights * (counts > 0)),
                 estimate=HeldOut(left_out, partial(rivals.cross_validated, len(left_out))),
+                families=tuple(owners.tolist()),
             )
         )
-    return replace(steps[-1], steps=tuple(steps))
+    return steps
+
+
+def _with_stand_ins(step: Selection, families: list[Family], parts: np.ndarray) -> Selection:
+    weights = np.bincount(step.families, step.ensemble.weights)
+    joined = [families[index] for index in np.flatnonzero(weights)]
+    stand_ins = [
+        Ensemble.of(
+            [each.calibrated(each.models[number]) for each in joined],
+            step.ensemble.likelihood,
+            weights[weights > 0],
+        )
+        for number in range(len(parts))
+    ]
+    return replace(step, stand_ins=tuple(zip(stand_ins, parts, strict=True)))

@@ -103,9 +103,12 @@ class Gaussian(Likelihood):
         total, weighted = len(misses) * float(weights.sum()), (misses * np.sqrt(weights)).ravel()
         mse = float(weighted @ weighted) / total
         variance = np.average((target - np.average(target, weights=weights)) ** 2, weights=weights)
+        positive = target.min() > 0
         return {
             "mse": mse,
             "rmse": mse**0.5,
             "mae": float((np.abs(misses) @ weights).sum()) / total,
             "r2": 1 - mse / (float(variance) or np.nan),
-        }
+        } | (
+            {"mape": float((np.abs(misses) @ (weights / target)).sum()) / total} if positive else {}
+        )

@@ -1,0 +1,69 @@
+"""A model's errors on labelled rows, against those that it promised."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtr
+from scipy.stats import betabinom
+
+from ensemble_cli.datasets.dataset import UNSEEN, Dataset
+from ensemble_cli.model.forecast import Forecast
+from ensemble_cli.model.intervals import effective_rows
+from ensemble_cli.model.likelihoods import Categorical
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    rows: int
+    metrics: dict[str, float]
+    strange: int  # rows of a class that the model does not know
+    level: float
+    coverage: float = np.nan
+    size: float = np.nan  # the intervals' mean width, or the sets' mean size
+    # How often chance alone gives a gap so large, in the loss and in the coverage.
+    p_loss: float = np.nan
+    p_coverage: float = np.nan
+
+
+def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: float) -> Evaluation:
+    """`promised` is the loss that the model expects."""
+    likelihood, predictions, target = forecast.likelihood, forecast.predictions, rows.target
+    weights, strange = rows.normalised().row_weights, bool(rows.classes) & (target == UNSEEN)
+    metrics = likelihood.metrics(predictions, target, weights) if not strange.any() else {}
+    if strange.any():  # they are of one more class, which has no probability
+        brier = likelihood.squares(predictions - likelihood.observed(target))
+        likelihood, predictions = (
+            Categorical(len(rows.classes) + 1),
+            np.pad(predictions, [(0, 0), (0, 1)]),
+        )
+        target = np.where(strange, len(rows.classes), target)
+        metrics = likelihood.metrics(predictions, target, weights)
+        metrics["brier"] = float(np.average(brier, weights=weights))
+    errors, found = forecast.uncertainty.errors, {}
+    count = effective_rows(weights)
+    count = count if rows.groups is None else min(count, len(np.unique(rows.groups)))
+    if promised:
+        losses = likelihood.losses(likelihood.misses(predictions, target))
+        earlier = likelihood.losses(-errors.errors)
+        ratio = metrics[likelihood.loss_name] / promised
+        found["p_loss"] = _p_ratio(ratio, (losses, count), (earlier, errors.independent))
+    if errors.supports(level):
+        covered, sizes = np.average(forecast.coverage(rows.target, level), 1, weights)
+        found |= {"coverage": float(covered), "size": float(sizes)}
+        # The coverage that so many calibration rows give follows a beta distribution.
+        chance = betabinom(count, *(errors.independent + 1) * np.array([level, 1 - level]))
+        hits = round(covered * count)
+        found["p_coverage"] = float(min(1, 2 * chance.cdf(hits), 2 * chance.sf(hits - 1)))
+    return Evaluation(len(target), metrics, int(strange.sum()), level, **found)
+
+
+def _p_ratio(ratio: float, *samples: tuple[np.ndarray, int]) -> float:
+    """Two-sided, for the ratio of two mean losses, each given with its independent rows.
+
+    A mean of losses is near a gamma distribution, so their ratio is near an F.
+    """
+    spreads = [losses.var() / (losses.mean() ** 2 or 1) for losses, _ in samples]
+    counts = np.array([count for _, count in samples])
+    pooled = max(float(np.average(spreads, weights=counts)), 1e-9)
+    below = float(fdtr(*(2 * counts / pooled), ratio))
+    return 2 * min(below, 1 - below)

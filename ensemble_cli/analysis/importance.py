@@ -1,0 +1,81 @@
+"""Permutation importance, from stand-ins: the same recipe trained without some of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.model.ensemble import Ensemble
+
+SHUFFLED_ROWS, FULLY_SHUFFLED = 500, 32
+"""The work: so many predictions times the root of the rows, over at most so many columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class StandIn:
+    ensemble: Ensemble
+    rows: np.ndarray  # (row,): rows of the data set that it never saw
+    inputs: np.ndarray  # (row, feature): those, as it reads them
+    source: np.ndarray  # (feature,): the column behind each
+    predictions: np.ndarray  # (row, value), with no choice of the method's made on the row
+
+
+def loss_rises(
+    stand_ins: Sequence[StandIn], dataset: Dataset, rng: np.random.Generator
+) -> tuple[float, np.ndarray]:
+    """The held-out loss, and what each column (column,) adds to it when it is shuffled.
+
+    All features of a column move together. A wide table's columns get a first look, and the
+    likeliest a second.
+    """
+    columns, rises = np.arange(len(dataset.columns)), np.zeros(len(dataset.columns))
+    budget = SHUFFLED_ROWS * np.sqrt(sum(len(each.rows) for each in stand_ins))
+    if len(columns) > FULLY_SHUFFLED:
+        budget /= 2
+        draws = max(20, budget / len(columns))
+        _, rises, changes = _shuffled(stand_ins, dataset, columns, draws, rng)
+        columns = np.sort(np.argsort(-changes, kind="stable")[:FULLY_SHUFFLED])
+        rises = np.minimum(rises, changes[columns].min())
+    draws = np.clip(budget / len(columns), 200, 4000)
+    loss, rises[columns], _ = _shuffled(stand_ins, dataset, columns, draws, rng)
+    return loss, rises
+
+
+def _shuffled(
+    stand_ins: Sequence[StandIn],
+    dataset: Dataset,
+    columns: np.ndarray,
+    draws: float,
+    rng: np.random.Generator,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The loss, and for each column the mean change in a row's loss and that change's mean size."""
+    count, losses, changes = int(np.ceil(draws / len(stand_ins))), [], []
+    for each in stand_ins:
+        weights, likelihood = dataset.row_weights[each.rows], each.ensemble.likelihood
+        drawn = spread_sample(weights, count, rng, each.predictions[:, 0])
+        own, others = each.inputs[drawn], each.inputs[spread_sample(weights, count, rng)]
+        target = dataset.target[each.rows[drawn]]
+        moved = each.source == np.r_[-1, columns][:, None, None]  # first, with none shuffled
+        pieces = np.array_split(moved, -(-moved.size * count // (1 << 20)))
+        predictions = np.concatenate([
+            each.ensemble.predict(np.where(piece, others, own).reshape(-1, own.shape[1]))
+            for piece in pieces
+            if len(piece)
+        ]).reshape(len(moved), count, -1)  # fmt: skip
+        before, *after = likelihood.losses(likelihood.misses(predictions, target))
+        losses.append(before)
+        changes.append(after - before)
+    change = np.hstack(changes)
+    return float(np.mean(losses)), change.mean(axis=1), np.abs(change).mean(axis=1)
+
+
+def spread_sample(
+    weights: np.ndarray, count: int, rng: np.random.Generator, along: np.ndarray | None = None
+) -> np.ndarray:
+    """`count` rows in random order, in proportion to their weights and evenly `along` a value."""
+    order = rng.permutation(len(weights))
+    order = order if along is None else order[np.argsort(along[order], kind="stable")]
+    cumulative = np.cumsum(weights[order] / weights.max())
+    points = (np.arange(count) + rng.random()) / count * cumulative[-1]
+    return rng.permutation(order[np.searchsorted(cumulative[:-1], points, side="right")])

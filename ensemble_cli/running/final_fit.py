@@ -1,0 +1,117 @@
+"""The work of fitting a model: one method on all rows, and in folds for the error to expect."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ensemble_cli.analysis.importance import StandIn
+from ensemble_cli.config.schema import Config
+from ensemble_cli.methods.method import Method
+from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.preprocessing import Preprocessing
+from ensemble_cli.pool.fold import TrainingFold
+from ensemble_cli.pool.lockstep import Asks, in_lockstep
+from ensemble_cli.pool.selection import Selection
+from ensemble_cli.running.source import Place, Source
+from ensemble_cli.running.unit import one_thread, prepare, selections
+from ensemble_cli.training.batching import train
+
+STUDIED_ROWS = 10_000
+"""Of the held-out rows, so many are used for the importances and the spread."""
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Predictions of rows that neither training nor selection saw."""
+
+    rows: np.ndarray  # their indices in the data set
+    predictions: np.ndarray  # (row, value)
+    uncapped: np.ndarray  # (row, value), as they would be without max_members
+    stand_ins: list[StandIn]
+
+    @classmethod
+    def joined(cls, parts: list["Estimate"]) -> "Estimate":
+        rows, predictions, uncapped = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("rows", "predictions", "uncapped")
+        )
+        return cls(rows, predictions, uncapped, [s for part in parts for s in part.stand_ins])
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    preprocessing: Preprocessing
+    ensemble: Ensemble
+    families: np.ndarray  # (member,), numbered from 0
+    diverged: int
+    inputs: np.ndarray  # (row, feature), as it trained on them
+    estimate: Estimate | None  # if the method makes its own
+
+
+@dataclass(frozen=True, eq=False)
+class FinalFit:
+    """One method on all rows."""
+
+    config: Config
+    method: Method
+    device: str = "cpu"
+    threads: int = 1
+
+    def execute(self, source: Source) -> Fitted:
+        with one_thread([self.method]):
+            whole = source.whole(self.config)
+            preprocessing, fold = prepare(whole, self.config, self.method)
+            trainer = partial(train, device=self.device, threads=self.threads)
+            (uncapped,) = in_lockstep([_deployed(fold, self.config, self.method)], trainer)
+            chosen, inputs = uncapped.capped(self.config.max_members), fold.rows.inputs
+            estimate = None
+            if chosen.estimate and uncapped.estimate:
+                left_out, predictions = chosen.estimate.rows, chosen.estimate.predictions
+                stand_ins, places = [], np.cumsum(left_out) - 1
+                for ensemble, part in chosen.stand_ins:
+                    own = _studied(np.flatnonzero(part), len(chosen.stand_ins))
+                    held = inputs[own], preprocessing.source, predictions[places[own]]
+                    stand_ins.append(StandIn(ensemble, whole.train[own], *held))
+                free = uncapped.estimate.predictions
+                estimate = Estimate(whole.train[left_out], predictions, free, stand_ins)
+        kinds = chosen.families or range(len(chosen.ensemble.members))
+        families = np.unique(kinds, return_inverse=True)[1]
+        return Fitted(preprocessing, chosen.ensemble, families, chosen.diverged, inputs, estimate)
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFits:
+    """The same in some folds of the config's protocol, whose networks train together."""
+
+    config: Config
+    method: Method
+    places: tuple[Place, ...]
+    device: str = "cpu"
+
+    def execute(self, source: Source) -> Estimate:
+        with one_thread([self.method]):
+            works = [self._fit_and_predict(source, place) for place in self.places]
+            return Estimate.joined(in_lockstep(works, partial(train, device=self.device)))
+
+    def _fit_and_predict(self, source: Source, place: Place) -> Asks[Estimate]:
+        split, protocol = source.fold(self.config, place), self.config.protocol
+        preprocessing, fold = prepare(split, self.config, self.method)
+        uncapped = yield from _deployed(fold, self.config, self.method)
+        ensemble = uncapped.capped(self.config.max_members).ensemble
+        inputs = preprocessing.encode(split.dataset.inputs[split.test])
+        predictions = ensemble.predict(inputs)
+        free = predictions if ensemble is uncapped.ensemble else uncapped.ensemble.predict(inputs)
+        own = _studied(np.arange(len(inputs)), protocol.fold_count * protocol.repeats)
+        held = inputs[own], preprocessing.source, predictions[own]
+        return Estimate(split.test, predictions, free, [StandIn(ensemble, split.test[own], *held)])
+
+
+def _deployed(fold: TrainingFold, config: Config, method: Method) -> Asks[Selection]:
+    (selection,) = yield from selections(fold, config, [method])
+    return selection.deployable().calibrated(fold.rows)
+
+
+def _studied(rows: np.ndarray, parts: int) -> np.ndarray:
+    most = -(-STUDIED_ROWS // parts)
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).permutation(rows)[:most])
