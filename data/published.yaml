@@ -23,7 +23,7 @@ navone:
     sequential-stop: *friedman1
 
 # Navone et al., sections 4.1 and 4.2: the range of sizes over 20 runs, and the share of those runs
-# in which the validation and test errors were lowest at the same size.
+# in which the validation and test errors were lowest at the same size, or that it was `more` than.
 navone-text:
-  ozone: {sizes: [2, 7], coincide: 0.40}
-  friedman1: {sizes: [4, 10], coincide: 0.75}
+  ozone: {sizes: [2, 7], coincide: 0.40, more: false}
+  friedman1: {sizes: [4, 10], coincide: 0.75, more: true}

@@ -14,3 +14,5 @@ methods:
   - {method: sequential, on_no_gain: stop, label: sequential-stop}
   - {method: top-k, size: sequential}
   - {method: random-k, size: sequential}
+  - {method: top-k, size: sequential-stop, label: top-k-stop}
+  - {method: random-k, size: sequential-stop, label: random-k-stop}

@@ -17,7 +17,7 @@ class Outcome:
     """The last four figures are squared errors, on the probe set or else on the test rows."""
 
     predictions: np.ndarray  # (row, value), on the test rows and then on the probe set
-    losses: np.ndarray  # on the test rows
+    terms: dict[str, np.ndarray]  # (test row,) for each metric that is a mean over rows
     curve: np.ndarray  # (step, CURVE_COLUMNS)
     metrics: dict[str, float]
     uncapped_loss: float  # what the loss would be without max_members
@@ -56,10 +56,10 @@ class Scorer:
             diversity += self._error(mixed - observed) - self._error(predictions - observed)
         metrics = self.likelihood.metrics(scored[:, test], self.target[test], self.weights)
         uncut = ensemble is selection.ensemble
-        misses = self.likelihood.misses(scored[:, test], self.target[test])
+        terms = self.likelihood.terms(scored[:, test], self.target[test])
         return Outcome(
             predictions=predictions,
-            losses=self.likelihood.losses(misses).mean(axis=0),
+            terms={name: each.mean(axis=0) for name, each in terms.items()},
             curve=self._curve(selection.steps),
             metrics=metrics,
             uncapped_loss=(

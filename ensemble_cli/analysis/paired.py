@@ -104,20 +104,22 @@ def against_best(
     losses: Mapping[str, Sequence[np.ndarray]],
     clusters: Sequence[np.ndarray],
     weights: Sequence[np.ndarray],
+    best: str | None = None,
+    given: bool = False,
 ) -> dict[str, float]:
     """Each method's p-value against the one with the lowest error, with Holm's correction.
 
     `losses` has each fold's test rows, and `clusters` numbers those rows so that dependent ones
     share a number. The mean paired loss is nearly normal over rows (Bayle, Bayle, Janson and
     Mackey 2020). The folds' own spread is a floor to its variance, since rows cannot show the
-    luck of a whole fit.
+    luck of a whole fit. So one fold allows no test, unless the user has `given` that split.
     """
     shares = [fold / fold.sum() for fold in weights]
     errors = {method: np.array(list(map(np.dot, own, shares))) for method, own in losses.items()}
-    best = min(errors, key=lambda method: np.nan_to_num(errors[method].mean(), nan=np.inf))
+    best = best or min(errors, key=lambda method: np.nan_to_num(errors[method].mean(), nan=np.inf))
     others = [method for method in losses if method != best]
     ids = np.unique(np.concatenate(clusters), return_inverse=True)[1]
-    if len(shares) < 2 or not ids.any():
+    if len(shares) < 2 - given or not ids.any():
         return dict.fromkeys(losses, np.nan)
     share, count, p = np.concatenate(shares) / len(shares), ids.max() + 1, []
     for method in others:
@@ -127,6 +129,16 @@ def against_best(
             np.sum(np.bincount(ids, share * (differences - mean)) ** 2) * count / (count - 1)
         )
         over_folds = Estimate.of(errors[method] - errors[best]).error ** 2
-        error = float(np.sqrt(max(OVERLAP * over_rows, over_folds)))
+        error = float(np.sqrt(np.fmax(OVERLAP * over_rows, over_folds)))
         p.append(Estimate(mean, error, count - 1).p_differs())
+    return {best: np.nan} | dict(zip(others, holm(np.array(p)).tolist(), strict=True))
+
+
+def against_best_by_folds(
+    figures: Mapping[str, np.ndarray], best: str, overlap: float
+) -> dict[str, float]:
+    """The same for a figure that only a whole fold has, such as the AUC."""
+    others = [method for method in figures if method != best]
+    apart = [(figures[method] - figures[best])[np.isfinite(figures[best])] for method in others]
+    p = [Estimate.of(each, overlap).p_differs() if len(each) > 1 else np.nan for each in apart]
     return {best: np.nan} | dict(zip(others, holm(np.array(p)).tolist(), strict=True))

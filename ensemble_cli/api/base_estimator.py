@@ -29,6 +29,7 @@ from ensemble_cli.datasets.tables import (
 )
 from ensemble_cli.datasets.tables.table import tidy
 from ensemble_cli.errors import InputError
+from ensemble_cli.methods.plugins import load_plugins
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.doubts import Doubts
 from ensemble_cli.model.forecast import Forecast
@@ -105,6 +106,7 @@ class EnsembleEstimator(BaseEstimator):
 
         A 2-D `y` holds several targets, and a row that lacks one still trains the others.
         """
+        load_plugins()
         given = self._given(groups is not None, times is not None)
         config = self._config(given)
         data, cases = config.data, self._cases(X, config.data.spelling)

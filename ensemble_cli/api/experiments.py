@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ensemble_cli.config.loading import load_configs, make_configs
+from ensemble_cli.methods.plugins import load_plugins
 from ensemble_cli.running.runner import Watcher, run_configs
 from ensemble_cli.running.workers import Workers
 from ensemble_cli.storage.run import TABLES, Run
@@ -34,6 +35,7 @@ def run_experiment(
     out: str | Path | None = None,
     *,
     settings: Sequence[str] = (),
+    plugins: Sequence[str | Path] = (),
     jobs: int | None = None,
     device: str = "auto",
     scheduler: str | None = None,
@@ -41,8 +43,10 @@ def run_experiment(
 ) -> Frames:
     """Do what `ensemble run` does, and return the tables. With no `out`, nothing is kept.
 
-    `config` is a path, a shipped config's name or a dict. `settings` are as for `--set`.
+    `config` is a path, a shipped config's name or a dict. `settings` are as for `--set`, and
+    `plugins` for `--plugin`.
     """
+    load_plugins(plugins)
     if isinstance(config, Mapping):
         configs = make_configs(config, settings, "config")
     else:

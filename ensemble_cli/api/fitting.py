@@ -42,6 +42,10 @@ def fit_model(
             f"{method.method} is only for comparison, and a model file cannot hold it. "
             "Choose another method, such as auto."
         )
+    if config.data.test:
+        raise InputError("data.test is for comparing. To test a model, use `ensemble evaluate`.")
+    if config.data.predictions:
+        raise InputError("data.predictions gives no model. Use `ensemble select`.")
     targets = [_Fitting.of(config, source, workers, estimate) for source in sources]
     if len(targets) == 1 and not targets[0].folds and not workers.scheduler:
         final = targets[0].final  # the only job, so it has the cores to itself
@@ -81,7 +85,7 @@ class _Fitting:
     @classmethod
     def of(cls, config: Config, source: Source, workers: Workers, estimate: bool) -> "_Fitting":
         plan, method = make_plan(config, source, workers, check_folds=estimate), config.methods[-1]
-        needed = estimate and not (method.estimates_itself and is_usual(config.protocol))
+        needed = estimate and not (method.estimates_itself and is_usual(config))
         units = [unit for unit in plan.units() if needed and method in unit.methods]
         folds = [FoldFits(config, method, unit.places, plan.device) for unit in units]
         return cls(source, FinalFit(config, method, plan.device), folds)

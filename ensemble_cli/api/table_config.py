@@ -6,11 +6,14 @@ from typing import Any
 
 from ensemble_cli.config.loading import make_configs
 from ensemble_cli.config.schema import DEFAULT_METHODS, Config
-from ensemble_cli.datasets.protocols import Protocol
 from ensemble_cli.errors import InputError
 from ensemble_cli.running.source import Source, load_sources
 
 COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
+SELECTORS = (
+    "single", {"method": "top-k", "size": 1, "label": "best-one"}, "bagging", "clustering",
+    "sequential", "top-k", "random-k", "stacking", "greedy", "gasen",
+)  # fmt: skip
 FOLDS = 5
 WIDE, MANY_CLASSES = 50, 20
 """With more encoded inputs or classes, `adam` is far faster than Levenberg-Marquardt."""
@@ -23,10 +26,11 @@ def protocol_for(group: str | None = None, time: str | None = None) -> dict[str,
     return {**kind, "folds": FOLDS, "repeats": 1}
 
 
-def is_usual(protocol: Protocol) -> bool:
+def is_usual(config: Config) -> bool:
     """Whether the user asked for no splits but those of `protocol_for`."""
+    protocol = config.protocol
     asked = protocol.fold_count, protocol.repeats, getattr(protocol, "shuffle", True)
-    return asked == (FOLDS, 1, True)
+    return asked == (FOLDS, 1, True) and not config.data.split
 
 
 def with_effort(methods: Sequence[Any], effort: float) -> list[Any]:

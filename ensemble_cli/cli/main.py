@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ensemble_cli import __version__
-from ensemble_cli.cli import experiment_commands, model_commands
+from ensemble_cli.cli import experiment_commands, model_commands, table_commands
 from ensemble_cli.errors import InputError
 from ensemble_cli.process import ONE_THREAD, collect_rarely
 from ensemble_cli.report.escaping import visible
@@ -23,7 +23,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _panel, _module, _names in (
-    ("Your own table", model_commands, "compare fit show evaluate predict export"),
+    ("Your own table", table_commands, "compare fit select"),
+    ("Your model", model_commands, "show evaluate predict export"),
     ("Experiments", experiment_commands, "run table report reproduce list_ init"),
 ):
     for _name in _names.split():

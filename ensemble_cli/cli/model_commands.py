@@ -1,148 +1,16 @@
-"""The commands that start from a user's own table."""
+"""The commands that use a saved model."""
 
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 from typer import Option
 
 from ensemble_cli.cli import options as o
+from ensemble_cli.cli.saying import say
 from ensemble_cli.errors import InputError, require
 from ensemble_cli.output import STANDARD, Output
-from ensemble_cli.report.escaping import visible
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value}
-
-
-def _say(stream: TextIO, *lines: str) -> None:
-    from ensemble_cli.report.formats import paragraph
-
-    logged = stream is sys.stderr and not stream.isatty()  # a log is searched line by line
-    for line in lines:
-        print(visible(line.replace("\xa0", " ")) if logged else paragraph(line, "  "), file=stream)
-
-
-def compare(
-    file: o.File,
-    target: o.Target,
-    out: o.Out = Path("results"),
-    task: o.Tasks = None,
-    weight: o.Weight = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    effort: o.Effort = 1.0,
-    max_members: o.MaxMembers = None,
-    unbounded: o.Unbounded = False,
-    settings: o.Set = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    category: o.Category = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    sheet: o.Sheet = None,
-    missing: o.Missing = None,
-    jobs: o.Jobs = None,
-    device: o.Devices = o.Device.auto,
-    scheduler: o.Scheduler = None,
-    force: o.Force = False,
-) -> None:
-    """Cross-validate the ensembles and two plain baselines on a table."""
-    from ensemble_cli.api.table_config import COMPARED, file_config, protocol_for, with_effort
-    from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.report.tables import show
-    from ensemble_cli.running.runner import run_configs
-    from ensemble_cli.running.workers import Workers
-
-    data = _given(
-        target=target,
-        task=task,
-        weight=weight,
-        drop=drop,
-        keep=keep,
-        categories=category,
-        decimal=decimal,
-        dates=dates,
-        sheet=sheet,
-        missing=missing,
-    ) | {"bounded": not unbounded}
-    given = _given(
-        protocol=protocol_for(group, time),
-        methods=with_effort(COMPARED, effort),
-        max_members=max_members,
-    )
-    workers, terminal = Workers(jobs, device.value, scheduler), Terminal()
-    config, sources = file_config(file, data, given, settings or (), "compare")
-    loaded = dict(zip(config.data.target, sources, strict=True))
-    runs = run_configs([config], out, workers, terminal, force, lambda c: loaded[c.data.target[0]])
-    sys.stdout.write(show(runs, "text"))
-    folders = ", ".join(str(each.folder) for each in runs)
-    terminal.note(f"The results, and the config that gave them, are in {folders}")
-
-
-def fit(
-    file: o.File,
-    target: o.Target,
-    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write.")],
-    method: Annotated[str, Option(metavar="NAME", help="See `ensemble list`.")] = "auto",
-    task: o.Tasks = None,
-    weight: o.Weight = None,
-    group: o.Group = None,
-    time: o.Time = None,
-    effort: o.Effort = 1.0,
-    max_members: o.MaxMembers = None,
-    unbounded: o.Unbounded = False,
-    settings: o.Set = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    category: o.Category = None,
-    decimal: o.Decimal = None,
-    dates: o.Dates = None,
-    sheet: o.Sheet = None,
-    missing: o.Missing = None,
-    jobs: o.Jobs = None,
-    device: o.Devices = o.Device.auto,
-    scheduler: o.Scheduler = None,
-    force: o.Replace = False,
-) -> None:
-    """Train on a whole table, save the model, and say what error to expect."""
-    from ensemble_cli.api.fitting import fit_model, methods_to_fit
-    from ensemble_cli.api.table_config import file_config, protocol_for, with_effort
-    from ensemble_cli.cli.terminal import Terminal
-    from ensemble_cli.model.model_file import is_model, save_model
-    from ensemble_cli.report.model_text import describe
-    from ensemble_cli.running.workers import Workers
-
-    output = Output(out, "a model", is_model, force)
-    output.check(file)
-    data = _given(
-        target=target,
-        task=task,
-        weight=weight,
-        drop=drop,
-        keep=keep,
-        categories=category,
-        decimal=decimal,
-        dates=dates,
-        sheet=sheet,
-        missing=missing,
-    ) | {"bounded": not unbounded}
-    given = _given(
-        protocol=protocol_for(group, time),
-        methods=with_effort(methods_to_fit(method), effort),
-        max_members=max_members,
-    )
-    workers, terminal = Workers(jobs, device.value, scheduler), Terminal(resumes=False)
-    config, sources = file_config(file, data, given, settings or (), "fit")
-    for source in sources:
-        terminal.data(config, source)
-    model = fit_model(config, sources, workers, terminal)
-    with output.open() as sink:
-        save_model(model, sink)
-        size = sink.tell()
-    _say(output.messages, f"Wrote {out} ({size / 1000:,.0f} kB)", *describe(model))
 
 
 def predict(
@@ -176,7 +44,7 @@ def predict(
     with output.open() as sink:
         spelling = _spelling(decimal, dates, sheet, missing)
         notes = write_predictions(model, file, partial(write, sink), spelling, asked)
-    _say(sys.stderr, *notes)
+    say(sys.stderr, *notes)
 
 
 def _levels(text: str | None) -> list[float]:
@@ -212,7 +80,7 @@ def evaluate(
 
     model = load_model(model_file)
     found, notes = evaluate_file(model, file, _spelling(decimal, dates, sheet, missing), interval)
-    _say(sys.stderr, *notes)
+    say(sys.stderr, *notes)
     if format_ == "json":
         _print_json(list(map(evaluation_json, model.predictors, found)))
     else:
@@ -248,7 +116,7 @@ def show(
         output.check(model_file)
         with output.open() as sink:
             sink.write(model_page(model, model_file.name))
-        _say(sys.stderr if format_ == "json" else output.messages, f"Wrote {html}")
+        say(sys.stderr if format_ == "json" else output.messages, f"Wrote {html}")
     if format_ == "json":
         _print_json([model_json(model, each) for each in model.predictors])
     elif not html:
@@ -277,4 +145,4 @@ def export(
     with output.open() as sink:
         sink.write(to_onnx(model, interval))
     first = f"Wrote {onnx}. Its input is a float64 matrix with NaN for missing, and these columns:"
-    _say(output.messages, first, *describe_graph(model, interval))
+    say(output.messages, first, *describe_graph(model, interval))

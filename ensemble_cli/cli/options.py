@@ -71,6 +71,20 @@ Tasks = Annotated[
         help="regression or classification. By default, text is classified.",
     ),
 ]
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Rank by rmse, mae, mape or r2; for classes by log_loss, accuracy, "
+        "balanced_accuracy, auc or brier.",
+    ),
+]
+Split = Annotated[
+    str | None, Option(metavar="COLUMN", help="Your own folds, or the words train and test.")
+]
+Plugin = Annotated[
+    list[Path] | None, Option(metavar="FILE.py", help="Run this file, which adds methods.")
+]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts.")]
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Keep rows that share its value on one side.")

@@ -15,7 +15,7 @@ from ensemble_cli.errors import InputError, suggest
 from ensemble_cli.resources import shipped_configs
 from ensemble_cli.settings import BadKey
 
-MAX_SWEEP = 500
+MAX_SWEEP, DATA = 500, "data"
 
 
 def find_config(name: str | Path) -> Path:
@@ -52,6 +52,8 @@ def make_configs(
         plain = with_value(plain, key, yaml_text.parse(text, f"--set {setting}"), origin)
         if isinstance(plain.get("sweep"), dict):
             plain["sweep"] = {k: values for k, values in plain["sweep"].items() if k != key}
+        if key == "data.test" and text not in ("", "null"):
+            plain = with_value(plain, key, str(Path(text).expanduser().absolute()), origin)
         if key in ("data", "data.source"):
             folder = Path()
     origin += " with --set" if settings else ""
@@ -67,11 +69,17 @@ def with_value(block: Any, key: str, value: Any, origin: str, parent: str = "") 
     if parent == "sweep":  # whose own keys have dots
         head, rest = key, ""
     if isinstance(block, list):
+        if parent == DATA and not head.isdecimal():  # a key of every data set
+            return [with_value(each, key, value, origin, DATA) for each in block]
         if not head.isdecimal() or int(head) >= len(block):
             raise InputError(
                 f"{origin}: {parent}.{head}: pick an entry from 0 to {len(block) - 1}."
             )
-        entry = with_value(block[int(head)], rest, value, origin, "entry") if rest else value
+        entry = (
+            with_value(block[int(head)], rest, value, origin, DATA if parent == DATA else "entry")
+            if rest
+            else value
+        )
         return [*block[: int(head)], entry, *block[int(head) + 1 :]]
     if isinstance(block, str) and parent == "scaling":
         block = {"inputs": block, "target": block}
@@ -91,16 +99,38 @@ def _sweep(plain: dict[str, Any], origin: str) -> Iterator[dict[str, Any]]:
     sweep = plain.pop("sweep", None) or {}
     if not isinstance(sweep, dict) or not all(isinstance(v, list) and v for v in sweep.values()):
         raise InputError(f"{origin}: sweep: give each key a list, such as `members: [5, 20]`.")
-    if prod(map(len, sweep.values())) > MAX_SWEEP:
+    sets = plain["data"] if isinstance(plain.get("data"), list) else []
+    if prod(map(len, sweep.values())) * max(1, len(sets)) > MAX_SWEEP:
         raise InputError(f"{origin}: sweep: at most {MAX_SWEEP} runs. Use fewer values.")
-    for values in product(*sweep.values()):
-        point = plain
-        for key, value in zip(sweep, values, strict=True):
-            point = with_value(point, str(key), value, origin)
-        if sweep:
-            tags = (f"{key}={_brief(value)}" for key, value in zip(sweep, values, strict=True))
-            point = {**point, "name": f"{plain.get('name', 'experiment')}-{','.join(tags)}"}
-        yield point
+    name = plain.get("name", "experiment")
+    for (label, data), *values in product(_labelled(sets).items() or [("", None)], *sweep.values()):
+        point, tags = {**plain, "data": data} if sets else plain, [label] * bool(sets)
+        swept = {DATA: label} if sets else {}
+        for key, value in zip(map(str, sweep), values, strict=True):
+            point = with_value(point, key, value, origin)
+            tags.append(f"{key}={_brief(value)}")
+            if key in (DATA, "data.source", "data.target"):
+                swept[DATA] = f"{swept.get(DATA, '')} {_label(value)}".lstrip()
+            else:
+                swept[key] = _brief(value)
+        yield {**point, "name": f"{name}-{','.join(tags)}", "point": swept} if swept else point
+
+
+def _label(data: Any) -> str:
+    source = data.get("source", "") if isinstance(data, dict) else data
+    return Path(str(source)).stem
+
+
+def _labelled(sets: list[Any]) -> dict[str, Any]:
+    """Each data set by its file's name, with whatever tells those of one name apart."""
+    blocks = [each if isinstance(each, dict) else {"source": each} for each in sets]
+    labelled: dict[str, Any] = {}
+    for number, block in enumerate(blocks, 1):
+        alike = [other for other in blocks if _label(other) == _label(block)]
+        own = [v for k, v in block.items() if k != "source" and any(o.get(k) != v for o in alike)]
+        label = "-".join([_label(block), *map(_brief, own)])
+        labelled[f"{label}-{number}" if label in labelled else label] = block
+    return labelled
 
 
 def _brief(value: Any) -> str:
@@ -120,8 +150,9 @@ def _checked(plain: dict[str, Any], origin: str, folder: Path) -> Config:
         raise InputError("\n".join(lines[:10]).replace("?.", "?")) from None
     if config.data.source in BUILT_IN:
         return config
-    source = str((folder / Path(config.data.source).expanduser()).absolute())
-    return config.model_copy(update={"data": config.data.model_copy(update={"source": source})})
+    named = config.data.model_dump(include={"source", "test"}, exclude_none=True)
+    paths = {key: str((folder / Path(name).expanduser()).absolute()) for key, name in named.items()}
+    return config.model_copy(update={"data": config.data.model_copy(update=paths)})
 
 
 def _fault(error: Any) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from ensemble_cli.datasets.shipped import SHIPPED
 from ensemble_cli.errors import suggest
 from ensemble_cli.methods.method import Method
 from ensemble_cli.methods.registry import METHODS
+from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.model.scaling import Scale
 from ensemble_cli.pool.fold import PoolSpec, Validation
 from ensemble_cli.settings import BadKey, Count, Members, Real, Settings, Whole, one_of
@@ -29,6 +30,7 @@ MAX_GENERATED_CELLS = 500_000_000
 _listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _path_as_text = BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
 _split = BeforeValidator(lambda value: re.split(", *", value) if isinstance(value, str) else value)
+_as_pairs = BeforeValidator(lambda value: [*value.items()] if isinstance(value, dict) else value)
 Names = Annotated[tuple[str, ...], _listed]
 AnyTraining = Annotated[SerializeAsAny[Training], one_of(TRAINERS, "trainer", DEFAULT_TRAINER)]
 AnyMethod = Annotated[SerializeAsAny[Method], one_of(METHODS, "method")]
@@ -44,6 +46,8 @@ class Data(Settings):
     ] = ()
     task: Literal["regression", "classification"] | None = None
     weight: str | None = None
+    split: str | None = None
+    test: Annotated[Annotated[str, Field(min_length=1)] | None, _path_as_text] = None
     drop: Names = ()
     keep: Names = ()
     categories: Names = ()
@@ -52,6 +56,7 @@ class Data(Settings):
     sheet: str | None = None
     missing: Names = ()
     bounded: bool = True
+    predictions: bool = False
 
     @property
     def spelling(self) -> "Spelling":
@@ -76,6 +81,10 @@ class Data(Settings):
             raise BadKey("target", "missing. Name the column to predict")
         else:
             allowed = given - {"rows", "inputs", "noise"}
+        if self.predictions and (self.test or self.target[1:]):
+            raise BadKey("predictions", "takes one target, and no file to test on")
+        if self.split and self.test:
+            raise BadKey("test", "give a file to test on or a column to split by, not both")
         if stray := sorted(given - allowed):
             raise BadKey(stray[0], f"does not apply to the source '{self.source}'. Remove it")
         return self
@@ -122,6 +131,13 @@ def _validation(value: Any) -> Any:
     raise ValueError("should be a share between 0 and 1, out-of-bag, cross-fit or none")
 
 
+def _metric(value: Any) -> str | None:
+    name = re.sub("[- ]", "_", str(value).lower())
+    if value is not None and name not in (*METRICS, "mse"):
+        raise ValueError(f"unknown metric '{value}'. {suggest(name, METRICS)}")
+    return value and {"mse": "rmse"}.get(name, name)
+
+
 class Config(Settings):
     name: Annotated[str, Field(min_length=1, max_length=300)] = "experiment"
     seed: Whole = 0
@@ -135,6 +151,8 @@ class Config(Settings):
     bootstrap: bool = True
     validation: Annotated[Validation, BeforeValidator(_validation)] = 0.2
     max_members: Count | None = None
+    point: Annotated[tuple[tuple[str, str], ...], _as_pairs, PlainSerializer(dict)] = ()
+    metric: Annotated[str | None, BeforeValidator(_metric)] = None
     methods: Annotated[tuple[AnyMethod, ...], _listed, _split, Field(min_length=1, max_length=200)]
 
     @model_validator(mode="before")
@@ -144,6 +162,10 @@ class Config(Settings):
             return given
         if given.get("pool") and (both := given.keys() & {"network", "training", "members"}):
             raise BadKey(min(both), "with `pool`, give this in each of the pool's entries instead")
+        data, protocol = given.get("data"), given.get("protocol", {})
+        own_splits = isinstance(data, dict) and (data.get("split") or data.get("test"))
+        if own_splits and isinstance(protocol, dict):
+            given = {**given, "protocol": {"repeats": 1, **protocol}}
         default = _trainer_of(given).scaling
         scaling = given.get("scaling", default) or "none"
         if isinstance(scaling, str):
@@ -173,7 +195,10 @@ class Config(Settings):
         for index, target in enumerate(targets):
             drop = (*self.data.drop, *targets[:index], *targets[index + 1 :])
             data = self.data.model_copy(update={"target": (target,), "drop": drop})
-            configs.append(self.model_copy(update={"name": f"{self.name}-{target}", "data": data}))
+            point = dict(self.point)
+            point |= {"data": f"{point.get('data', '')} {target}".lstrip()} if point else {}
+            update = {"name": f"{self.name}-{target}", "data": data, "point": (*point.items(),)}
+            configs.append(self.model_copy(update=update))
         return configs
 
     def check_for_classes(self) -> None:
@@ -198,7 +223,9 @@ class Config(Settings):
         plain["methods"] = [method.entry() for method in self.methods]
         for unused in ("network", "training", "members") if self.pool else ("pool",):
             del plain[unused]
-        return plain
+        return {
+            key: value for key, value in plain.items() if value or key not in ("metric", "point")
+        }
 
     @model_validator(mode="after")
     def _check_training(self) -> Self:
@@ -232,7 +259,10 @@ class Config(Settings):
                         f"{method.name} takes its size from '{size}', which is not a selector of "
                         "this config. Add it to methods, or set size to a selector or a number"
                     )
-                method.check(self.pool_spec)
+                if not self.data.predictions:
+                    method.check(self.pool_spec)
+                elif not method.shares_pool:
+                    raise ValueError(f"{method.method} trains its own models. List only selectors")
             except ValueError as error:
                 raise BadKey(f"methods.{index}", str(error)) from None
         if self.data.task == "classification":

@@ -68,6 +68,8 @@ class Cases:
     times: np.ndarray | None = None  # (row,), numbers that sort the rows in time
     weights: np.ndarray | None = None  # (row,), how much each row counts
     lines: np.ndarray | None = None  # (row,), where each row stands in the user's table
+    positions: np.ndarray | None = None  # (row,), its place among that table's rows, from 0
+    folds: np.ndarray | None = None  # (row,), the user's own: the fold that tests it, or -1
     spoilt: np.ndarray | None = None  # (row,), true where a wild cell keeps a row out of use
     notes: tuple[str, ...] = ()  # sentences for the user: what was left out or looks wrong
 
@@ -96,6 +98,7 @@ class Dataset(Cases):
     target_name: str = "target"
     classes: tuple[str, ...] = ()  # none, for a number
     bounded: bool = False  # whether predictions keep within the target's natural bounds
+    models: tuple[str, ...] = ()  # the user's own, if the inputs are their predictions
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,7 +28,8 @@ class Protocol(Settings):
 
     def groups(self, dataset: Dataset) -> Groups:
         """The rows that stay together: in folds, in validation and in bootstraps."""
-        return repeat_groups(dataset, getattr(self, "copies", "apart"), max(5, self.fold_count))
+        copies: Copies = "apart" if dataset.models else getattr(self, "copies", "apart")
+        return repeat_groups(dataset, copies, max(5, self.fold_count))
 
     def split(self, groups: Groups, repeat: int, fold: int, rng: np.random.Generator) -> Split:
         """One fold's rows. `rng` starts in the same state for every fold of a repeat."""

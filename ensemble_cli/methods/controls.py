@@ -1,5 +1,7 @@
 """Controls: ensembles as small as another method's, chosen with no regard to diversity."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ensemble_cli.methods.method import Selector
@@ -36,4 +38,13 @@ class RandomK(Control):
     """Members drawn at random, as many as another method kept."""
 
     def select(self, pool: Pool) -> Selection:
-        return pool.best.grow(pool.seed.rng("random-k").permutation(len(pool))[: int(self.size)])
+        order = pool.seed.rng("random-k").permutation(len(pool))[: int(self.size)].tolist()
+        grown = pool.best.grow(order)
+        # How alike members are by chance is the yardstick for `sequential`'s.
+        steps, total = {len(step.ensemble.members): step for step in grown.steps}, np.zeros(1)
+        for size, member in enumerate(order, 1):
+            own = pool.residuals(member, pool.best.checkpoints[member])
+            if size > 1 and size in steps and (rows := pool.members[member].held_out).any():
+                steps[size] = steps[size].with_likeness(own[rows], total[rows])
+            total = total + own
+        return replace(grown, steps=tuple(steps.values()))

@@ -15,6 +15,9 @@ from ensemble_cli.seeds import Seed
 from ensemble_cli.settings import Settings
 from ensemble_cli.training.rows import Rows
 
+ORIGINS: dict[type, Any] = {}
+"""For a method from a user's file, the plug-in that can make it again in another process."""
+
 
 class Method(Settings):
     """One entry point, `fit`, and what the planner and the config check need to know of it."""
@@ -51,6 +54,11 @@ class Method(Settings):
     def load(self) -> None:
         for library in self.libraries:
             import_module(library)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if plugin := ORIGINS.get(type(self)):
+            return plugin.rebuilt, (dict(self),)
+        return super().__reduce_ex__(protocol)
 
     def entry(self) -> str | dict[str, Any]:
         """The method as a config lists it."""

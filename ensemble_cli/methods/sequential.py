@@ -5,7 +5,7 @@ has therefore trained every candidate already, and to stop one is to pick a chec
 """
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -43,8 +43,8 @@ class Sequential(Selector):
             residuals = pool.residuals(candidate, checkpoint)
             if (on_all_rows := pool.loss(total + residuals, count=size)) < steps[-1].validation:
                 members.append(pool.stop(candidate, checkpoint))
-                likeness = _likeness(residuals[rows], total[rows])
-                steps.append(replace(_step(pool, members, on_all_rows), **likeness))
+                step = _step(pool, members, on_all_rows)
+                steps.append(step.with_likeness(residuals[rows], total[rows]))
                 total, recorded = total + residuals, error
             elif self.on_no_gain == "stop":
                 stopped = f"candidate {candidate + 1} gave no gain on all rows"
@@ -57,10 +57,3 @@ class Sequential(Selector):
 def _step(pool: Pool, members: list[tuple[Network, HeldOut]], loss: np.ndarray) -> Selection:
     networks, held_out = zip(*members, strict=True)
     return Selection(Ensemble.of(networks, pool.likelihood), held_out, float(loss))
-
-
-def _likeness(newest: np.ndarray, others: np.ndarray) -> dict[str, Any]:
-    """How far the newest member errs as the others do."""
-    a, b = newest - newest.mean(), others - others.mean()
-    correlation = float(a @ b) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or np.nan)
-    return {"correlation": correlation, "opposite": float(np.mean(newest * others < 0))}

@@ -15,6 +15,7 @@ from ensemble_cli.model.label_effects import (
     cross_fitted_effects,
     targets_differ,
 )
+from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.preprocessing import Form, Preprocessing, apply_forms
 from ensemble_cli.model.scaling import Scale, median, scaling
 
@@ -65,6 +66,15 @@ def learn_preprocessing(
     factor = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
     learnt = Preprocessing(source, form, argument, fill, shift, factor, lookups)
     return learnt, learnt.scaled(values)
+
+
+def scaled_as_target(likelihood: Likelihood, columns: int) -> Preprocessing:
+    """For columns that are predictions of the target. Probabilities stay as they are."""
+    shift, spread = getattr(likelihood, "shift", 0.0), getattr(likelihood, "spread", 1.0)
+    zeros = np.zeros(columns)
+    return Preprocessing(
+        np.arange(columns), zeros + Form.VALUE, zeros, zeros, zeros + shift, zeros + 1 / spread
+    )
 
 
 def _numeric_targets(rows: Dataset) -> list[np.ndarray]:

@@ -3,21 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.stats import binomtest
 
 from ensemble_cli.analysis.paired import LEVEL, Estimate
 from ensemble_cli.papers.verdicts import published
+from ensemble_cli.report.formats import p_value
 from ensemble_cli.storage.run import Run
 
 Finding = tuple[str, str, str]
-"""A claim, the evidence, and the verdict: holds, not shown, or fails."""
+"""A claim, the evidence, and the verdict: holds, consistent with, not shown, or fails."""
 NAVONE_RUNS = 20
 FAR_FEWER = 0.65
 """`About 75% fewer` holds if the saving is shown to be at least this."""
-
-
-def _p(value: float) -> str:
-    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
 def _verdict(significant: bool, as_claimed: bool) -> str:
@@ -39,13 +37,15 @@ def _share(run: Run, difference: float, against: str) -> str:
 
 def beats(run: Run, method: str, against: str) -> Finding:
     row = _pair(run, method, against)
-    evidence = f"MSE {_share(run, row['difference'], against)}, {_p(row['p'])}"
+    evidence = f"MSE {_share(run, row['difference'], against)}, {p_value(row['p'])}"
     return f"{method} beats {against}", evidence, _verdict(row["p"] < LEVEL, row["difference"] < 0)
 
 
 def equals(run: Run, method: str, against: str) -> Finding:
     row = _pair(run, method, against)
-    evidence = f"MSE {_share(run, row['difference'], against)}, within 5%: {_p(row['p_equal'])}"
+    evidence = (
+        f"MSE {_share(run, row['difference'], against)}, within 5%: {p_value(row['p_equal'])}"
+    )
     mean = run.table("summary").set_index("method").mse[against]
     apart = min(abs(row["low"]), abs(row["high"])) > 0.05 * mean and row["low"] * row["high"] > 0
     equal = row["p_equal"] < LEVEL
@@ -55,7 +55,7 @@ def equals(run: Run, method: str, against: str) -> Finding:
 def cuts(run: Run, method: str, term: str, against: str) -> Finding:
     row, terms = _pair(run, method, against), run.table("bias_variance").set_index("method")[term]
     evidence = (
-        f"{terms[method]:.2g} against {terms[against]:.2g} ({against}), {_p(row[f'p_{term}'])}"
+        f"{terms[method]:.2g} against {terms[against]:.2g} ({against}), {p_value(row[f'p_{term}'])}"
     )
     verdict = _verdict(row[f"p_{term}"] < LEVEL, row[f"difference_{term}"] < 0)
     return f"{method} cuts {term.replace('2', '²')}", evidence, verdict
@@ -107,40 +107,67 @@ def fu_claims(run: Run, dataset: str) -> Iterator[Finding]:
     yield from _controls(run, "clustering")
 
 
-def _controls(run: Run, method: str) -> Iterator[Finding]:
+def _controls(run: Run, method: str, suffix: str = "") -> Iterator[Finding]:
     for control in ("top-k", "random-k"):
-        claim, evidence, verdict = beats(run, method, control)
-        yield f"control: {claim}", evidence, verdict
+        _, evidence, verdict = beats(run, method, control + suffix)
+        yield f"control: {method} beats {control}", evidence, verdict
+
+
+def _steps(run: Run, method: str) -> pd.DataFrame:
+    curves = run.table("curves")
+    return curves[curves.method == method]
+
+
+def _unless_rejected(p: float) -> str:
+    """For what the paper saw in its own few runs, which more runs can refute but not prove."""
+    return "consistent with" if p >= LEVEL else "fails"
+
+
+def sizes_within(run: Run, method: str, least: int, most: int) -> Finding:
+    inside = _steps(run, method).groupby("repeat")["members"].max().between(least, most).mean()
+    evidence = f"{inside:.0%} of runs; all of {NAVONE_RUNS}: {p_value(inside**NAVONE_RUNS)}"
+    return f"{method} keeps {least} to {most}", evidence, _unless_rejected(inside**NAVONE_RUNS)
+
+
+def anticorrelated(run: Run, method: str, control: str) -> Finding:
+    """Any two networks err in opposite ways on some rows, so the yardstick is a random member."""
+    own, random = (_steps(run, each).dropna(subset="opposite") for each in (method, control))
+    paired = own.merge(random, on=["repeat", "fold", "members"], suffixes=("", "_random"))
+    means = paired.groupby("repeat")[["opposite", "opposite_random", "correlation"]].mean()
+    gap = Estimate.of((means.opposite - means.opposite_random).to_numpy())
+    evidence = (
+        f"opposite signs on {means.opposite.mean():.0%} of rows, and at random "
+        f"{means.opposite_random.mean():.0%}, {p_value(gap.p_differs())}; yet correlation "
+        f"{means.correlation.mean():+.2f}"
+    )
+    verdict = _verdict(gap.p_differs() < LEVEL, gap.mean > 0)
+    return f"{method} finds members that err the other way", evidence, verdict
+
+
+def minima_coincide(run: Run, method: str, share: float, more: bool) -> Finding:
+    """In that `share` of the runs or, with `more`, in more than that."""
+    runs = _steps(run, method).groupby("repeat")
+    same = runs["validation"].idxmin() == runs["test"].idxmin()
+    low, high = binomtest(int(same.sum()), len(same)).proportion_ci(1 - LEVEL)
+    claim = f"{method}: minima coincide in {'more than ' * more}{share:.0%} of runs"
+    evidence = f"{same.mean():.0%} ({low:.0%} to {high:.0%})"
+    seen = binomtest(round(share * NAVONE_RUNS), NAVONE_RUNS, same.mean()).pvalue
+    if more:
+        return claim, evidence, _verdict(not low <= share <= high, low > share)
+    evidence += f"; {share:.0%} of {NAVONE_RUNS} runs: {p_value(seen)}"
+    return claim, evidence, _unless_rejected(seen)
 
 
 def navone_claims(run: Run, dataset: str) -> Iterator[Finding]:
     text = published()["navone-text"][dataset]
-    yield equals(run, "sequential", "neuralbag")
-    yield beats(run, "sequential", "simple")
-
-    steps = run.table("curves").query("method == 'sequential'")
-    runs = steps.groupby("repeat")
-    inside = runs["members"].max().between(*text["sizes"]).mean()
-    chance = inside**NAVONE_RUNS
-    evidence = f"{inside:.0%} of runs; all of {NAVONE_RUNS}: {_p(chance)}"
-    yield "{} to {} members".format(*text["sizes"]), evidence, _verdict(True, chance >= LEVEL)
-
-    new = steps.dropna(subset="opposite")
-    evidence = (
-        f"opposite signs on {new['opposite'].mean():.0%} of rows (at least "
-        f"{new['opposite'].min():.0%}), yet correlation {new['correlation'].mean():+.2f}"
-    )
-    yield (
-        "new members are partly anticorrelated",
-        evidence,
-        _verdict(True, new["opposite"].min() > 0),
-    )
-
-    share = (runs["validation"].idxmin() == runs["test"].idxmin()).mean()
-    p = binomtest(round(text["coincide"] * NAVONE_RUNS), NAVONE_RUNS, share).pvalue
-    claim = f"minima coincide in {text['coincide']:.0%} of runs"
-    yield claim, f"{share:.0%} of runs, {_p(p)}", _verdict(True, p >= LEVEL)
-    yield from _controls(run, "sequential")
+    for suffix in ("", "-stop"):
+        method = f"sequential{suffix}"
+        yield equals(run, method, "neuralbag")
+        yield beats(run, method, "simple")
+        yield sizes_within(run, method, *text["sizes"])
+        yield anticorrelated(run, method, f"random-k{suffix}")
+        yield minima_coincide(run, method, text["coincide"], text["more"])
+        yield from _controls(run, method, suffix)
 
 
 CLAIMS = {"fu": fu_claims, "navone": navone_claims}

@@ -11,7 +11,8 @@ from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.generated import GENERATED
 from ensemble_cli.papers import verdicts
 from ensemble_cli.papers.claims import CLAIMS, beats
-from ensemble_cli.papers.reproduction import REFERENCE, paper_config, protocols, write_verdicts
+from ensemble_cli.papers.reproduction import REFERENCE, paper_config, protocols
+from ensemble_cli.papers.telling import Findings
 from ensemble_cli.papers.verdicts import HEADLINE
 from ensemble_cli.report.figures import write_figures
 from ensemble_cli.report.formats import render
@@ -79,9 +80,9 @@ def make_reference(work: Path, out: Path) -> None:
         write_figures(run, out / "figures" / run.name)
     reference = {"seed": SEED, "figures": figures, "claims": claims, "readings": readings}
     files.write(REFERENCE, json.dumps(reference, ensure_ascii=False) + "\n")
-    write_verdicts(out, cells, claims, readings)
-    tables = verdicts.paper_tables(cells, claims, readings)
-    files.write(out / "verdicts.md", render(tables, "markdown"))
+    (findings := Findings(cells, claims, readings)).write(out)
+    sentences = "".join(f"{each}\n\n" for each in findings.conclusion())
+    files.write(out / "verdicts.md", sentences + render(findings.details(), "markdown"))
 
 
 if __name__ == "__main__":

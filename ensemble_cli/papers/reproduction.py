@@ -1,17 +1,15 @@
 """`ensemble reproduce`: one rerun of the papers' protocols, held against the shipped reference."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ensemble_cli import files
 from ensemble_cli.config.loading import load_configs
 from ensemble_cli.errors import InputError, suggest
 from ensemble_cli.output import Output
 from ensemble_cli.papers import verdicts
+from ensemble_cli.papers.telling import FILES, Findings
 from ensemble_cli.papers.verdicts import FALSE_ALARMS, PAPERS
-from ensemble_cli.report.formats import Listing
 from ensemble_cli.resources import CONFIGS, DATA
 from ensemble_cli.running.runner import Watcher, run_configs
 from ensemble_cli.running.workers import Workers
@@ -23,7 +21,7 @@ MADE_FROM_REFERENCE = "This folder holds the reference's own results, which `mak
 
 @dataclass(frozen=True)
 class Reproduction:
-    tables: list[Listing]
+    findings: Findings
     csv: str
     checked: int
     drifted: list[str]
@@ -43,13 +41,6 @@ def paper_config(paper: str, dataset: str) -> Path:
     return CONFIGS / "papers" / f"{paper}-{dataset}.yaml"
 
 
-def write_verdicts(
-    out: Path, cells: Sequence[Record], claims: Sequence[Record], readings: Sequence[Record]
-) -> None:
-    for name, rows in (("claims", claims), ("readings", readings), ("reproduction", cells)):
-        files.write(out / f"{name}.csv", to_csv(rows, list(rows[0])))
-
-
 def _holds_verdicts(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(100).startswith(b"paper,data")
@@ -67,7 +58,7 @@ def reproduce_papers(
     reference, chosen = json.loads(REFERENCE.read_bytes()), protocols(paper, dataset)
     if (out / "verdicts.md").exists():
         raise InputError(f"--out {out}: {MADE_FROM_REFERENCE}. Choose another folder.")
-    for name in ("claims", "readings", "reproduction"):
+    for name in FILES:
         Output(out / f"{name}.csv", "a table of verdicts", _holds_verdicts, force).check()
     configs = [load_configs(paper_config(*pair), [f"seed={seed}"])[0] for pair in chosen]
     runs = run_configs(configs, out, workers, watcher, force)
@@ -94,6 +85,5 @@ def reproduce_papers(
         [row for row in reference[name] if (row["paper"], row["data"]) in chosen]
         for name in ("claims", "readings")
     )
-    write_verdicts(out, cells, claims, readings)
-    tables = verdicts.paper_tables(cells, claims, readings)
-    return Reproduction(tables, to_csv(cells, list(cells[0])), checked, drifted)
+    (findings := Findings(cells, claims, readings)).write(out)
+    return Reproduction(findings, to_csv(cells, list(cells[0])), checked, drifted)

@@ -1,17 +1,13 @@
 """Measured figures against the published ones, and against the reference's reruns."""
 
-import csv
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ensemble_cli.analysis.paired import LEVEL, Estimate
 from ensemble_cli.config import yaml_text
-from ensemble_cli.errors import InputError
-from ensemble_cli.report.formats import Listing
 from ensemble_cli.resources import DATA
 from ensemble_cli.storage.run import Record, Run
 
@@ -51,11 +47,14 @@ def _next_rerun(values: Sequence[float] | np.ndarray, least: float = 0) -> Estim
     return Estimate(float(np.mean(values)), spread * np.sqrt(1 + 1 / count), count - 1)
 
 
-def agrees(printed: str, mean: float, reruns: Sequence[float]) -> bool:
-    """Whether a printed figure, with its rounding, could be one more rerun around `mean`."""
+def margin(printed: str, reruns: Sequence[float]) -> float:
+    """How far from the mean a printed figure may lie, with its rounding, as one more rerun."""
     low, high = _next_rerun(reruns).interval(LEVEL)
-    rounding = 10.0 ** int(Decimal(printed).as_tuple().exponent) / 2
-    return abs(float(printed) - mean) <= (high - low) / 2 + rounding
+    return (high - low) / 2 + 10.0 ** int(Decimal(printed).as_tuple().exponent) / 2
+
+
+def agrees(printed: str, mean: float, reruns: Sequence[float]) -> bool:
+    return abs(float(printed) - mean) <= margin(printed, reruns)
 
 
 def drift_tests(measured: Figures, reference: Figures, methods: Sequence[str]) -> Iterator[Record]:
@@ -119,60 +118,6 @@ def judge(
                 "percent": 100 * (mean / float(text) - 1),
                 "reference": float(np.mean(reruns)),
                 "reruns": len(reruns),
+                "low": mean - margin(text, reruns),
+                "high": mean + margin(text, reruns),
             }
-
-
-def paper_tables(
-    cells: Sequence[Record], claims: Sequence[Record], readings: Sequence[Record]
-) -> list[Listing]:
-    """The tables for the rows of reproduction.csv, claims.csv and readings.csv."""
-    tables = []
-    for paper, authors in PAPERS.items():
-        for quantity, title in QUANTITIES.items():
-            if rows := [c for c in cells if (c["paper"], c["quantity"]) == (paper, quantity)]:
-                tables.append(_cell_table(f"{authors}: {title}", rows))
-        for title, found in (("claims", claims), ("test MSE under other readings", readings)):
-            if own := [row for row in found if row["paper"] == paper]:
-                headers = [name for name, cell in own[0].items() if name != "paper" and cell]
-                body = [[row[name] for name in headers] for row in own]
-                notes = [f"claim: {' beats '.join(HEADLINE[paper])}"] * (found is readings)
-                heading = f"{authors}: {title} (from the reference)"
-                tables.append(Listing(heading, headers, body, notes, keys=2))
-    return tables
-
-
-def _cell_table(title: str, cells: Sequence[Record]) -> Listing:
-    this_run = any(cell["measured"] != cell["reference"] for cell in cells)
-    rows = []
-    for cell in cells:
-        measured, reference, spread, percent = (
-            float(cell[name]) for name in ("measured", "reference", "spread", "percent")
-        )
-        digits = (
-            1 if cell["quantity"] == "members" else max(0, 2 - int(np.floor(np.log10(reference))))
-        )
-        verdict = "agrees" if cell["verdict"] == "agrees" else f"differs {percent:+.0f}%"
-        rows.append([
-            cell["dataset"], cell["method"], cell["published"],
-            *[f"{measured:.{digits}f}"] * this_run,
-            f"{reference:.{digits}f} ± {spread:.{digits}f}", verdict,
-        ])  # fmt: skip
-    headers = ["data", "method", "paper", *["this run"] * this_run, "reference", "verdict"]
-    note = f"reference: mean ± standard deviation of {cells[0]['reruns']} reruns of the protocol"
-    steadier = "The verdict is on the reference's mean, unless this run has drifted from it."
-    return Listing(title, headers, rows, [note, *[steadier] * this_run], keys=2)
-
-
-def stored_tables(root: Path) -> list[Listing]:
-    """The tables of the reproduction that was written to `root`, if there is one."""
-    if not (path := root / "reproduction.csv").exists():
-        return []
-
-    def rows(name: str) -> list[Record]:
-        with (root / name).open(encoding="utf-8", newline="") as file:
-            return list(csv.DictReader(file))
-
-    try:
-        return paper_tables(rows("reproduction.csv"), rows("claims.csv"), rows("readings.csv"))
-    except (KeyError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged. Run `ensemble reproduce` again.") from None

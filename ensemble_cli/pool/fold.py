@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from ensemble_cli.model.members.network import Network
+from ensemble_cli.pool.given import GivenPool
 from ensemble_cli.pool.lockstep import Asks
 from ensemble_cli.pool.pool import Pool
 from ensemble_cli.pool.selection import Selection
@@ -53,16 +54,19 @@ class TrainingFold:
     pool_spec: PoolSpec
     seed: Seed
     trained: Trained | None = None
+    models: int = 0  # if any, the inputs are their predictions, and they are the pool
     selections: dict[str, Selection] = field(default_factory=dict)  # so far, by the method's name
 
     def pool(self) -> Asks[Pool]:
         """The pool that all selectors share. Only the first to ask has it trained."""
-        if self.trained is None:
+        if self.trained is None and not self.models:
             self.trained = yield self.pool_requests
         return self._pool
 
     @cached_property
     def _pool(self) -> Pool:
+        if self.models:
+            return GivenPool(self.rows, self.seed, self.models)
         stand_ins = self.pool_spec.stand_ins
         return Pool(self.rows, self.seed, self.pool_requests, self.trained or [], stand_ins)
 

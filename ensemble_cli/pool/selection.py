@@ -46,6 +46,12 @@ class Selection:
         largest = max(allowed, key=lambda step: len(step.ensemble.members))
         return replace(largest, steps=self.steps, stopped=self.stopped, diverged=self.diverged)
 
+    def with_likeness(self, newest: np.ndarray, others: np.ndarray) -> "Selection":
+        """With how far the newest member errs as the others do, from both's residuals."""
+        a, b = newest - newest.mean(), others - others.mean()
+        correlation = float(a @ b) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or np.nan)
+        return replace(self, correlation=correlation, opposite=float(np.mean(newest * others < 0)))
+
     def deployable(self) -> "Selection":
         """One ensemble that a model can hold: of alternatives, the first."""
         if not self.lone:

@@ -1,6 +1,6 @@
 """A pool's members, each stopped at one checkpoint, and the ensembles that can be made of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.network import Network
 from ensemble_cli.pool.selection import HeldOut, Selection
 
+CHUNK_CELLS = 1 << 17
 Indices = Sequence[int] | np.ndarray
 Weights = Sequence[float] | np.ndarray | None
 
@@ -52,7 +53,8 @@ class StoppedPool:
         """The validation loss of averages with these weights (..., member), on shared rows."""
         if self.likelihood.quadratic:
             return (shares @ self.products * shares).sum(axis=-1)
-        return self.likelihood.mean_loss(shares @ self.residuals, self.row_weights)
+        shares = shares.astype(np.float32)
+        return self._mean_loss(lambda residuals: shares @ residuals)
 
     def loss_with_each(self, counts: np.ndarray) -> np.ndarray:
         """(member,): the loss if that member joins an average that has each `counts` times."""
@@ -60,8 +62,18 @@ class StoppedPool:
         if self.likelihood.quadratic:
             shared = self.products @ counts
             return (counts @ shared + 2 * shared + np.diag(self.products)) / size**2
-        totals = counts @ self.residuals + self.residuals
-        return self.likelihood.mean_loss(totals, self.row_weights, size)
+        counts = counts.astype(np.float32)
+        return self._mean_loss(lambda residuals: (counts @ residuals + residuals) / size)
+
+    def _mean_loss(self, mix: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Of `mix(residuals)`, a few rows at a time so that the work stays in the cache."""
+        total, step = np.zeros(()), max(256, CHUNK_CELLS // len(self.networks))
+        for start in range(0, len(self._weights), step):
+            rows = slice(start, start + step)
+            total = (
+                total + self.likelihood.losses(mix(self.residuals[:, rows])) @ self._weights[rows]
+            )
+        return total / self._weights.sum()
 
     @cached_property
     def _shared_rows(self) -> bool:

@@ -18,7 +18,7 @@ STYLE = {
     "font.sans-serif": ["DejaVu Sans"], "axes.titlesize": 9, "figure.titlesize": 11,
     "figure.labelsize": 9, "axes.spines.top": False, "axes.spines.right": False,
     "axes.formatter.useoffset": False, "axes.formatter.limits": (-4, 7), "legend.frameon": False,
-    "lines.markersize": 4, "lines.linewidth": 1.4,
+    "lines.markersize": 4, "lines.linewidth": 1.4, "pdf.fonttype": 42,
 }  # fmt: skip
 # Grey and Okabe and Ito's six, then others that lie far from those and from each other.
 COLOURS = (
@@ -37,9 +37,10 @@ def styled() -> Iterator[None]:
 
 
 def saved(figure: Figure, kind: str) -> bytes:
-    """As svg or png, with no date in it."""
+    """As svg, png or pdf, with no date in it."""
     content = io.BytesIO()
-    figure.savefig(content, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else {})
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind, {})
+    figure.savefig(content, format=kind, dpi=130, metadata=undated)
     figure.set_layout_engine("none")  # the costly part, and once serves every kind
     return content.getvalue()
 

@@ -17,6 +17,12 @@ from ensemble_cli.storage.run import to_csv
 Format = Literal["text", "csv", "markdown", "latex"]
 BEST, TIED = "*", "†"
 TEXT_WIDTH, LATEX_WIDTH, LATEX_ROWS = 80, 72, 32
+LATEX_SIZES = {
+    LATEX_WIDTH: ("small", 6, LATEX_ROWS),
+    90: ("footnotesize", 4, 40),
+    135: ("scriptsize", 3, 48),
+}
+"""By the characters in a line: the font, the points beside a cell, and the rows on a page."""
 
 _NUMBER = re.compile(r"[-+−<>≤≥]? ?\.?\d[-+−–\d.,e±%×()/ ]*")
 
@@ -48,6 +54,7 @@ class Listing:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     keys: int = 1
+    whole: bool = False  # whether LaTeX should shrink it, rather than split it
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows]
@@ -91,6 +98,14 @@ def figure(value: float, form: str = "", digits: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{('es' if noun[-1] == 's' else 's') * (count != 1)}"
+
+
+def listed(names: Sequence[str], last: str = "or") -> str:
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if names[1:] else names[0]
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def to_json(content: Any) -> str:
@@ -171,7 +186,11 @@ def _text(table: Listing) -> str:
         blocks.append("\n".join([*lines(table.headers, part, header=True), rule, *body]))
     title = [*_wrap(table.title, TEXT_WIDTH), ""] if table.title else []
     notes = [
-        visible(note) if note.startswith(" ") else "\n".join(_wrap(note, TEXT_WIDTH))
+        "\n".join(
+            map(visible, re.split(r"(?<= \\)\n", note))
+            if note[:1] == " "
+            else _wrap(note, TEXT_WIDTH)
+        )
         for note in table.notes
     ]
     return "\n".join([*title, "\n\n".join(blocks), *notes])
@@ -203,6 +222,12 @@ def _markdown(table: Listing) -> str:
     return "\n\n".join([*title, grid, *map(escaping.markdown_paragraph, table.notes)])
 
 
+def _height(table: Listing, part: dict[int, int]) -> int:
+    return max(
+        (len(_wrap(row[i], width)) for row in table.rows for i, width in part.items()), default=1
+    )
+
+
 def _latex(table: Listing) -> Iterator[str]:
     """Floats that need no package, and fit the page of the `article` class."""
     numeric, caption = table.numeric(), escaping.latex(table.title)
@@ -229,18 +254,23 @@ def _latex(table: Listing) -> Iterator[str]:
 
     # Powers of ten are wider in print than they are in text.
     powers = any(re.search(r"\de[-+]\d", text) for row in table.rows for text in row)
-    for part in _parts(table, LATEX_WIDTH - 10 * powers):
-        height = max((len(_wrap(r[i], w)) for r in table.rows for i, w in part.items()), default=1)
-        step = max(1, LATEX_ROWS // height)
+    for limit in LATEX_SIZES if table.whole else [LATEX_WIDTH]:
+        parts, (size, gap, most) = list(_parts(table, limit - 10 * powers)), LATEX_SIZES[limit]
+        if len(parts) == 1 and len(table.rows) * _height(table, parts[0]) <= most:
+            break
+    for part in parts:
+        step = max(1, most // _height(table, part))
         for start in range(0, max(len(table.rows), 1), step):
             rows = table.rows[start : start + step]
             yield "\n".join([
-                r"\begin{table}[htbp]", r"\centering\small\renewcommand{\arraystretch}{1.15}",
+                r"\begin{table}[htbp]", rf"\centering\{size}\renewcommand{{\arraystretch}}{{1.15}}",
+                rf"\setlength{{\tabcolsep}}{{{gap}pt}}",
                 rf"\caption{{{caption}}}\smallskip",
+                r"\makebox[\linewidth]{%",  # a table that is too wide spreads into both margins
                 rf"\begin{{tabular}}{{{''.join(kind(*each) for each in part.items())}}}", r"\hline",
                 " & ".join(header(*each) for each in part.items()) + r" \\", r"\hline",
                 *(" & ".join(cell(row[index], index) for index in part) + r" \\" for row in rows),
-                r"\hline", r"\end{tabular}\par\smallskip",
+                r"\hline", r"\end{tabular}}\par\smallskip",
                 *(rf"{{\footnotesize {escaping.latex(note)}\par}}" for note in table.notes),
                 r"\end{table}",
             ])  # fmt: skip

@@ -5,14 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ensemble_cli import files
 from ensemble_cli.output import Output
 from ensemble_cli.report import tables
+from ensemble_cli.report.across import across, contests
+from ensemble_cli.report.across_figures import across_figures
+from ensemble_cli.report.conclusion import Ranking
+from ensemble_cli.report.drawing import saved, styled
 from ensemble_cli.report.figures import write_figures
 from ensemble_cli.report.formats import Listing
 from ensemble_cli.report.html import is_page, rendered
 from ensemble_cli.storage.run import CONFIG, FIGURES, Run, find_runs
 
-KIND = "report"
+KIND, SENTENCES = "report", 4
 CAPTIONS = {
     "error-by-size": "Test error by ensemble size. A fold that stopped early keeps its last error.",
     "bias-variance": "Bias and variance. The estimate of bias² can fall a little below zero.",
@@ -25,21 +30,48 @@ CAPTIONS = {
 }
 
 
-def write_report(root: Path, extra: Sequence[Listing] = (), force: bool = False) -> Path:
-    """Write report.html in `root`, and each run's figures in its own folder."""
+def write_report(
+    root: Path, extra: Sequence[Listing] = (), force: bool = False, verdict: Sequence[str] = ()
+) -> Path:
+    """Write report.html in `root`, and each run's figures in its own folder.
+
+    It opens with the `verdict`, or else with the conclusion of its first runs.
+    """
     output = Output(root / "report.html", "a report", partial(is_page, KIND), force)
-    found, groups = find_runs(root), []
+    found, groups, conclusion = find_runs(root), [], list(verdict)
     output.check()
     for folder, runs in tables.by_folder(found, root).items():
         finished = [tables.Scores.of(run) for run in runs if run.finished]
         groups.append({
             "name": folder if folder != "." else root.resolve().name,
-            "tables": tables.across(finished) + tables.unfinished(runs),
+            "tables": across(finished) + tables.unfinished(runs),
+            "figures": _across_figures(finished, root / folder / FIGURES),
             "runs": [_section(scores) for scores in finished],
         })  # fmt: skip
+        conclusion = conclusion or _conclusion(finished)
+    conclusion = conclusion or ["No run has finished yet."]
+    values = {"conclusion": conclusion, "extra": extra, "groups": groups}
     with output.open() as file:
-        file.write(rendered(KIND, title=root.resolve().name, extra=extra, groups=groups))
+        file.write(rendered(KIND, title=root.resolve().name, **values))
     return output.path
+
+
+def _conclusion(group: Sequence[tables.Scores]) -> list[str]:
+    if tested := [each.conclusion() for each in contests(group) if each.testable]:
+        return tested[:SENTENCES]
+    said = [f"{each.run.name}: {Ranking.of(each).conclusion()}" for each in group[:SENTENCES]]
+    return said + ["Each further run has its conclusion below."] * (len(group) > SENTENCES)
+
+
+def _across_figures(group: Sequence[tables.Scores], folder: Path) -> list[tuple[str, bytes]]:
+    shown = []
+    with styled():
+        for name, caption, figure in across_figures(group) if len(group) > 1 else ():
+            contents = {kind: saved(figure, kind) for kind in ("svg", "png", "pdf")}
+            for kind, content in contents.items():
+                files.write(folder / f"{name}.{kind}", content)
+            shown.append((caption, contents["svg"]))
+    return shown
 
 
 def _section(scores: tables.Scores) -> dict[str, Any]:
@@ -51,6 +83,7 @@ def _section(scores: tables.Scores) -> dict[str, Any]:
     ]
     return {
         "name": run.name,
+        "conclusion": Ranking.of(scores).conclusion(),
         "data": run.record["data"],
         "tables": tables.run_tables(scores),
         "comparisons": tables.comparisons(scores),

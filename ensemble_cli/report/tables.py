@@ -1,4 +1,4 @@
-"""The tables of stored runs: errors with marks, decompositions, tests, and runs side by side."""
+"""The tables of stored runs: errors with marks, decompositions and tests."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import floor, isfinite, isnan, log10, nan
 from pathlib import Path
 
-from ensemble_cli.report.formats import BEST, TIED, Format, Listing, Marked, render
+from ensemble_cli.report.formats import BEST, TIED, Listing, Marked
 from ensemble_cli.storage.run import CLASS_METRICS, CONFIG, Record, Run, to_csv
 
 LEVEL = 0.05
@@ -58,19 +58,14 @@ class Scores:
         scale = _smallest(self.column(like or self.run.loss))
         return [_number(value, scale) for value in self.column(name)]
 
-
-def show(runs: Sequence[Run], format: Format, root: Path | None = None) -> str:
-    """Every table of these runs. Folders are named relative to `root`."""
-    if format == "csv":
-        return _csv(runs, root)
-    tables, groups = [], by_folder(runs, root)
-    for folder, group in groups.items():
-        finished = [Scores.of(run) for run in group if run.finished]
-        prefix = f"{folder}/" if len(groups) > 1 and folder != "." else ""
-        for scores in finished:
-            tables += run_tables(scores, prefix)
-        tables += across(finished, prefix) + unfinished(group, prefix)
-    return render(tables, format)
+    def cap_columns(self) -> dict[str, list[str]]:
+        """With max_members: the error without it, and how much it adds."""
+        name, label = ("rmse", "RMSE") if self.run.loss == "mse" else ("log_loss", "log loss")
+        if not any(uncapped := self.cells(f"uncapped_{name}", like=name)):
+            return {}
+        pairs = zip(self.column(name), self.column(f"uncapped_{name}"), strict=True)
+        costs = [f"{a / b - 1:+.1%}" if 0 < b < 1e300 else "" for a, b in pairs]
+        return {f"uncapped {label}": uncapped, "cost of cap": costs}
 
 
 def by_folder(runs: Sequence[Run], root: Path | None) -> dict[str, list[Run]]:
@@ -97,8 +92,6 @@ def loss_label(*runs: Run) -> str:
 
 
 def _errors(scores: Scores, name: str) -> Listing:
-    protocol = scores.run.record["protocol"]
-    folds, repeats = protocol.get("folds", 1), protocol["repeats"]
     loss, label = scores.run.loss, loss_label(scores.run)
     means, spreads = scores.cells(loss), scores.cells(f"{loss}_sd")
     errors = [f"{mean} ± {sd}" if sd else mean for mean, sd in zip(means, spreads, strict=True)]
@@ -115,20 +108,27 @@ def _errors(scores: Scores, name: str) -> Listing:
         "members": [f"{value:.1f}" for value in scores.column("members")],
     }
     untested = f"{BEST} lowest {label}. One fold allows no test."
-    notes = [LEGEND.format(label) if folds * repeats > 1 else untested] * bool(scores.pairs)
+    tested = any(spreads) or not all(map(isnan, scores.column("p_best")))
+    notes = [LEGEND.format(label) if tested else untested] * bool(scores.pairs)
     notes += ["balanced: accuracy as if the classes were equally common"] * (loss == "log_loss")
     if any(scores.column("diverged")):
         columns["diverged"] = [f"{value:.0f}" for value in scores.column("diverged")]
         notes.append("diverged: members that were left out, counted over all folds")
-    capped, label = ("rmse", "RMSE") if loss == "mse" else (loss, label)
-    if any(uncapped := scores.cells(f"uncapped_{capped}", like=capped)):
-        pairs = zip(scores.column(capped), scores.column(f"uncapped_{capped}"), strict=True)
-        columns[f"uncapped {label}"] = uncapped
-        columns["cost of cap"] = [f"{a / b - 1:+.1%}" if 0 < b < 1e300 else "" for a, b in pairs]
-        notes.append(f"cost of cap: how much max_members raises the {label}")
+    if cap := scores.cap_columns():
+        columns |= cap
+        notes.append(
+            f"cost of cap: how much max_members raises the {'RMSE' if loss == 'mse' else label}"
+        )
+    return _by_method(f"{name}: test error {tested_over(scores.run)}", scores, columns, notes)
+
+
+def tested_over(run: Run) -> str:
+    protocol = run.record["protocol"]
+    folds, repeats = protocol.get("folds", 1), protocol["repeats"]
+    if protocol.get("test"):
+        return f"on {protocol['test']}"
     count = f"{repeats} split{'s' * (repeats > 1)}" if folds == 1 else f"{folds} folds"
-    count += f" × {repeats} repeats" if folds > 1 and repeats > 1 else ""
-    return _by_method(f"{name}: test error over {count}", scores, columns, notes)
+    return f"over {count}" + f" × {repeats} repeats" * (folds > 1 and repeats > 1)
 
 
 def _decomposition(scores: Scores, name: str) -> list[Listing]:
@@ -177,55 +177,6 @@ def comparisons(scores: Scores) -> list[Listing]:
     return [Listing(f"{scores.run.name}: paired tests", headers, rows, notes, 2)] if rows else []
 
 
-def across(group: Sequence[Scores], prefix: str = "") -> list[Listing]:
-    """Runs side by side, and the ranks of the methods that all of them have."""
-    if len(group) < 2:
-        return []
-    methods = list(dict.fromkeys(name for scores in group for name in scores.methods))
-    rows = []
-    for scores in group:
-        marked = map(Marked, scores.cells(scores.run.loss), scores.marks.values())
-        cells = dict(zip(scores.methods, marked, strict=True))
-        rows.append((scores.run.name, *(cells.get(name, "") for name in methods)))
-    where = f" in {prefix}" if prefix else ""
-    label = loss_label(*(scores.run for scores in group))
-    notes = [LEGEND.format(label), "Marks compare the methods within a run; runs are not tested."]
-    if any(isnan(pair["p"]) for scores in group for pair in scores.pairs):
-        notes.append(f"A run with one fold has no test, and so no {TIED}.")
-    notes = notes if any(scores.pairs for scores in group) else []
-    grid: list[Sequence[str]] = [("run", *methods), *rows]
-    if len(group) < len(methods) and all(len(scores.run.name) <= 20 for scores in group):
-        grid = list(zip(("method", *methods), *rows, strict=True))
-    table = Listing(f"Test {label} of {len(group)} runs{where}", grid[0], grid[1:], notes)
-    return [table, *_ranks(group, methods, f"Ranks over {len(group)} runs{where}")]
-
-
-def _ranks(group: Sequence[Scores], methods: Sequence[str], title: str) -> list[Listing]:
-    shared = [name for name in methods if all(name in scores.methods for scores in group)]
-    if len(shared) < 2:
-        return []
-    ranks = dict.fromkeys(shared, 0.0)
-    for scores in group:
-        errors = [scores.methods[name][scores.run.loss] for name in shared]
-        errors = [float("inf") if isnan(mse) else mse for mse in errors]
-        for name, mse in zip(shared, errors, strict=True):
-            ranks[name] += sum(other < mse for other in errors) + (errors.count(mse) + 1) / 2
-    rows = [
-        (
-            name,
-            f"{ranks[name] / len(group):.2f}",
-            *(str(sum(s.marks[name] == mark for s in group)) for mark in (BEST, TIED)),
-        )
-        for name in sorted(shared, key=ranks.__getitem__)
-    ]
-    label = loss_label(*(scores.run for scores in group))
-    notes = [f"Rank 1 is the lowest {label} of a run. The other columns count runs."]
-    if len(shared) < len(methods):
-        notes.append("Only the methods that every run has are ranked.")
-    headers = ("method", "mean rank", f"lowest {label}", "not shown to differ")
-    return [Listing(title, headers, rows, notes)]
-
-
 def unfinished(group: Sequence[Run], prefix: str = "") -> list[Listing]:
     runs = [run for run in group if not run.finished]
     if not runs:
@@ -239,7 +190,7 @@ def unfinished(group: Sequence[Run], prefix: str = "") -> list[Listing]:
     return [Listing("Runs without results", ("run", "status"), rows, notes)]
 
 
-def _csv(runs: Sequence[Run], root: Path | None) -> str:
+def as_csv(runs: Sequence[Run], root: Path | None) -> str:
     columns: tuple[str, ...] = (
         *SUMMARY,
         "uncapped_rmse",
@@ -248,6 +199,9 @@ def _csv(runs: Sequence[Run], root: Path | None) -> str:
         "folder",
         "status",
         "p_best",
+        "mae",
+        "mape",
+        "p_metric",
     )
     if any(run.loss == "log_loss" for run in runs):
         columns += (*CLASS_METRICS, "log_loss_sd", "uncapped_log_loss")

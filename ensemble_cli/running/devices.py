@@ -48,7 +48,7 @@ def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
         shape = network.shape(inputs)
         cpu += training.core_seconds(shape, rows) * networks * members / pool_spec.members
         gpu += training.gpu_seconds(shape, rows) * turns
-    return cpu * protocol.repeats * protocol.fold_count / cores > gpu
+    return cpu * len(source.places(config)) / cores > gpu
 
 
 def _uses_backprop(config: Config) -> bool:

@@ -1,7 +1,9 @@
 """The work of fitting a model: one method on all rows, and in folds for the error to expect."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -95,14 +97,14 @@ class FoldFits:
             return Estimate.joined(in_lockstep(works, partial(train, device=self.device)))
 
     def _fit_and_predict(self, source: Source, place: Place) -> Asks[Estimate]:
-        split, protocol = source.fold(self.config, place), self.config.protocol
+        split = source.fold(self.config, place)
         preprocessing, fold = prepare(split, self.config, self.method)
         uncapped = yield from _deployed(fold, self.config, self.method)
         ensemble = uncapped.capped(self.config.max_members).ensemble
         inputs = preprocessing.encode(split.dataset.inputs[split.test])
         predictions = ensemble.predict(inputs)
         free = predictions if ensemble is uncapped.ensemble else uncapped.ensemble.predict(inputs)
-        own = _studied(np.arange(len(inputs)), protocol.fold_count * protocol.repeats)
+        own = _studied(np.arange(len(inputs)), len(source.places(self.config)))
         held = inputs[own], preprocessing.source, predictions[own]
         return Estimate(split.test, predictions, free, [StandIn(ensemble, split.test[own], *held)])
 
@@ -115,3 +117,20 @@ def _deployed(fold: TrainingFold, config: Config, method: Method) -> Asks[Select
 def _studied(rows: np.ndarray, parts: int) -> np.ndarray:
     most = -(-STUDIED_ROWS // parts)
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).permutation(rows)[:most])
+
+
+def chosen_models(config: Config, source: Source) -> Iterator[dict[str, Any]]:
+    """The rows of weights.csv: which of the user's models each selector keeps, given all rows."""
+    with one_thread(config.methods):
+        fold = prepare(source.whole(config), config, config.methods[0])[1]
+        (each,) = in_lockstep([selections(fold, config, config.methods)])
+    for method, selection in zip(config.methods, each, strict=True):
+        ensemble: Any = selection.capped(config.max_members).ensemble
+        for member, weight in (
+            () if selection.lone else zip(ensemble.members, ensemble.weights, strict=True)
+        ):
+            yield {
+                "method": method.name,
+                "model": source.dataset.models[member.number],
+                "weight": weight,
+            }

@@ -1,18 +1,18 @@
 """Cutting a config into units, and naming each by everything that affects its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 from ensemble_cli.config.schema import Config
 from ensemble_cli.methods.method import Method
+from ensemble_cli.methods.plugins import code_of
 from ensemble_cli.running.provenance import (
     ALL_CODE,
     METHOD_CODE,
     TRAINING_CODE,
     code_version,
     fingerprint,
-    is_own,
     versions,
 )
 from ensemble_cli.running.source import Place, Source
@@ -32,13 +32,15 @@ class Plan:
         """Groups follow from the config and the device, never from the number of workers."""
         selectors = tuple(m for m in self.config.methods if m.shares_pool)
         others = [(m,) for m in self.config.methods if not m.shares_pool]
-        places = tuple(self.config.protocol.places())
+        places = tuple(self.source.places(self.config))
         for methods in others + ([selectors] if selectors else []):
             size = self._folds_together(methods[0])
             for start in range(0, len(places), size):
                 yield Unit(self.config, places[start : start + size], methods, self.device)
 
     def _folds_together(self, method: Method) -> int:
+        if self.config.data.predictions:
+            return 1
         pool_spec, (rows, inputs) = self.config.pool_spec, self.source.dataset.inputs.shape
         if not (networks := method.networks_at_once(pool_spec)):
             return 1
@@ -47,7 +49,7 @@ class Plan:
         if method.follows_pool_spec:
             wanted = max(training.together for _, training, _ in pool_spec.specs) // networks
         if self.device == "cuda":
-            wanted = len(tuple(self.config.protocol.places()))
+            wanted = len(self.source.places(self.config))
             cells += networks * pool_spec.stored_weights(inputs)
         return max(1, min(wanted, UNIT_CELLS[self.device] // cells))
 
@@ -65,16 +67,23 @@ class Plan:
         )
 
     def vouches_for(self, method: Method) -> bool:
-        """Whether the keys cover the method's code. A user's can change in ways that none sees."""
-        return all(is_own(type(each)) for each in self.config.with_sources(method))
+        """Whether the keys cover the method's code. One registered from Python has no source."""
+        return None not in self._code(self.config.with_sources(method))
+
+    def _code(self, methods: Sequence[Method]) -> list[list[str] | None]:
+        return [code_of(type(each)) for each in methods]
 
     def outcome_key(self, unit: Unit, method: Method) -> str:
         options = [each.model_dump(exclude={"label"}) for each in self.config.with_sources(method)]
         settings = self._settings(method, unit.places)
-        return fingerprint(settings, options, self.config.max_members, code_version(METHOD_CODE))
+        code = code_version(METHOD_CODE), self._code(self.config.with_sources(method))
+        return fingerprint(settings, options, self.config.max_members, code)
 
     def run_key(self) -> str:
-        code, dataset = code_version(ALL_CODE), self.source.dataset
+        code, dataset = (
+            (code_version(ALL_CODE), self._code(self.config.methods)),
+            self.source.pooled[0],
+        )
         lines = None if dataset.lines is None else sha256(dataset.lines.tobytes()).hexdigest()
-        data = self.source.digest, lines, dataset.notes
+        data = self.source.digest, lines, self.source.notes
         return fingerprint(self.config.resolved(), data, self.device, versions(), code)

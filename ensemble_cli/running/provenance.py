@@ -21,11 +21,6 @@ def fingerprint(*parts: Any) -> str:
     return sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
-def is_own(method: type) -> bool:
-    """Whether a method's class is among the code that is fingerprinted."""
-    return method.__module__.startswith("ensemble_cli.methods.")
-
-
 @cache
 def code_version(patterns: tuple[str, ...]) -> str:
     paths = sorted({path for pattern in patterns for path in PACKAGE.glob(pattern)})

@@ -19,14 +19,15 @@ from ensemble_cli.files import check_output
 from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.running.devices import check_cuda, faster_device
+from ensemble_cli.running.final_fit import chosen_models
 from ensemble_cli.running.plan import Plan
 from ensemble_cli.running.provenance import ALL_CODE, code_version, versions
 from ensemble_cli.running.source import Place, Source, load_source
-from ensemble_cli.running.tabulating import Results
+from ensemble_cli.running.tabulating import Results, metric_of
 from ensemble_cli.running.unit import Done, Unit
 from ensemble_cli.running.workers import Job, Workers
 from ensemble_cli.settings import BadKey
-from ensemble_cli.storage.run import UNITS, Run, folder_name
+from ensemble_cli.storage.run import UNITS, WEIGHTS, Run, folder_name, to_csv
 from ensemble_cli.storage.run_writer import RESULTS, RunWriter
 from ensemble_cli.storage.unit_cache import UnitCache
 
@@ -55,10 +56,11 @@ def make_plan(config: Config, source: Source, workers: Workers, check_folds: boo
         raise InputError(
             f"{config.name}: '{target}' holds classes. {error.key}: {error}."
         ) from None
+    metric_of(config, source.pooled[0])
     outputs = likelihood_of(source.dataset).outputs
     for network, training, _ in config.pool_spec.specs:
         try:
-            if any(method.follows_pool_spec for method in config.methods):
+            if any(m.follows_pool_spec for m in config.methods) and not config.data.predictions:
                 training.check(Shape(source.width, network.hidden, network.activation, outputs))
         except ValueError as error:
             raise InputError(f"{config.name}: network: {error}.") from None
@@ -88,7 +90,9 @@ def run_configs(
     plans = []
     for config, folder in zip(configs, folders, strict=True):
         for name in RESULTS:
-            check_output(folder / name, Path(config.data.source))
+            check_output(
+                folder / name, *map(Path, filter(None, (config.data.source, config.data.test)))
+            )
         if (data := (config.data, config.protocol, config.seed)) not in sources:
             known = {source.digest for source in sources.values()}
             sources[data] = load(config)
@@ -120,22 +124,28 @@ class _Running:
         self.seconds = {"training": 0.0, "selection": 0.0, "writing": 0.0}
         self.units = {"computed": 0, "reused": 0, "pools_trained": 0}
         self.started, self.missing = perf_counter(), 0
-        dataset = plan.source.dataset
+        dataset, data, own_splits = plan.source.dataset, plan.config.data, {}
+        if data.split or data.test:
+            folds = plan.source.fold_count(plan.config)
+            own_splits = {"folds": folds, "test": data.test and Path(data.test).name}
         self.record = {
             "name": plan.config.name,
+            "point": dict(plan.config.point),
             "key": plan.run_key(),
             "started": datetime.now(UTC).isoformat(timespec="seconds"),
             "data": {
                 "hash": plan.source.digest,
                 "rows": len(dataset.target),
                 "inputs": len(dataset.columns),
+                "models": len(dataset.models),
                 "target": dataset.target_name,
                 "classes": dataset.classes,
                 "generated": plan.source.generator is not None,
                 "notes": plan.source.notes,
             },
             "loss": likelihood_of(dataset).loss_name,
-            "protocol": plan.config.protocol.model_dump(),
+            "metric": metric_of(plan.config, dataset),
+            "protocol": plan.config.protocol.model_dump() | own_splits,
             "methods": {method.name: method.method for method in plan.config.methods},
             "device": plan.device,
             "platform": f"{platform.system()} {platform.machine()}",
@@ -200,6 +210,9 @@ class _Running:
         }
         results = Results(self.plan.config, self.plan.source, ordered)
         tables, predictions = results.tables(), results.predictions()
+        if self.plan.config.data.predictions:
+            chosen = chosen_models(self.plan.config, self.plan.source)
+            tables[WEIGHTS] = to_csv(chosen, ("method", "model", "weight"))
         self.seconds["writing"] += perf_counter() - start
         seconds = self.seconds | {"wall": perf_counter() - self.started}
         timings = {"seconds": {k: round(v, 3) for k, v in seconds.items()}, "units": self.units}

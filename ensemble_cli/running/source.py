@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ensemble_cli.config.schema import Config, Data
-from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.dataset import UNSEEN, Column, Dataset, without_codes
 from ensemble_cli.datasets.fetched import FETCHED, fetch
 from ensemble_cli.datasets.generated import GENERATED, Generator
 from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.datasets.shipped import SHIPPED, load_shipped
 from ensemble_cli.errors import InputError, suggest
+from ensemble_cli.model.doubts import Doubts
 from ensemble_cli.model.features import width
 from ensemble_cli.seeds import Seed
 
@@ -40,6 +43,7 @@ class Source:
     groups: Groups
     digest: str
     generator: Generator | None = None
+    test: Dataset | None = None  # rows from another file, which are tested and nothing else
 
     @classmethod
     def of(cls, dataset: Dataset, config: Config, generator: Generator | None = None) -> "Source":
@@ -53,10 +57,59 @@ class Source:
         if dataset.classes:
             dataset = replace(dataset, notes=(*dataset.notes, *_rare_classes(dataset, config)))
             groups = groups if groups.timed else replace(groups, strata=dataset.target.astype(int))
-        digest = sha256(repr((dataset.columns, dataset.classes, dataset.bounded)).encode())
-        for array in (dataset.inputs, dataset.target, groups.ids, dataset.spoilt, dataset.weights):
+        digest = sha256(
+            repr((dataset.columns, dataset.classes, dataset.bounded, *dataset.models)).encode()
+        )
+        for array in (
+            dataset.inputs,
+            dataset.target,
+            groups.ids,
+            dataset.spoilt,
+            dataset.weights,
+            dataset.folds,
+        ):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        if dataset.folds is not None:
+            dataset = _with_checked_folds(dataset, groups)
         return cls(dataset, groups, digest.hexdigest(), generator)
+
+    def tested_on(self, test: Dataset) -> "Source":
+        digest = sha256(self.digest.encode())
+        for array in (test.inputs, test.target, test.row_weights, test.lines):
+            digest.update(np.ascontiguousarray(array).data)
+        return replace(self, test=test, digest=digest.hexdigest())
+
+    @cached_property
+    def pooled(self) -> tuple[Dataset, Groups]:
+        """The rows that folds are cut from: the data set's, and then those of a test file."""
+        if not (test := self.test):
+            return self.dataset, self.groups
+        own, count = self.dataset, len(test.target)
+        spoilt = np.zeros(len(own.target), bool) if own.spoilt is None else own.spoilt
+        arrays: Any = {
+            name: np.concatenate([getattr(own, name), getattr(test, name)])
+            for name in ("inputs", "target", "lines", "positions")
+        }
+        dataset = replace(
+            own,
+            **arrays,
+            groups=None,
+            times=None,
+            weights=None if own.weights is None else np.r_[own.weights, test.row_weights],
+            spoilt=np.r_[spoilt, np.zeros(count, bool)],
+            folds=np.repeat([-1, 0], [len(own.target), count]),
+        )
+        ids = np.arange(count) if test.groups is None else Groups.of(test.groups).ids
+        strata = None if self.groups.strata is None else dataset.target.astype(int)
+        ids = np.r_[self.groups.ids, self.groups.count + ids]
+        return dataset, replace(self.groups, ids=ids, strata=strata)
+
+    def fold_count(self, config: Config) -> int:
+        folds = self.pooled[0].folds
+        return config.protocol.fold_count if folds is None else int(folds.max()) + 1
+
+    def places(self, config: Config) -> list[Place]:
+        return list(product(range(config.protocol.repeats), range(self.fold_count(config))))
 
     @cached_property
     def width(self) -> int:
@@ -64,15 +117,19 @@ class Source:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(filter(None, (*self.dataset.notes, self.groups.note)))
+        tested = self.test.notes if self.test else ()
+        return tuple(filter(None, (*self.dataset.notes, self.groups.note, *tested)))
 
     def fold(self, config: Config, place: Place) -> Fold:
-        (repeat, fold), root, dataset = place, Seed((config.seed,)), self.dataset
-        rng = root.rng("repeat", repeat, "split")
-        train, test = map(self._sound, config.protocol.split(self.groups, repeat, fold, rng))
+        (repeat, fold), root, (dataset, groups) = place, Seed((config.seed,)), self.pooled
+        if dataset.folds is None:
+            split = config.protocol.split(groups, repeat, fold, root.rng("repeat", repeat, "split"))
+        else:
+            split = np.flatnonzero(dataset.folds != fold), np.flatnonzero(dataset.folds == fold)
+        train, test = map(self._sound, split)
         if self.generator and repeat > 0:
             dataset = _sample(self.generator, config, repeat)
-        return Fold(dataset, self.groups, train, test, root.child("repeat", repeat, "fold", fold))
+        return Fold(dataset, groups, train, test, root.child("repeat", repeat, "fold", fold))
 
     def whole(self, config: Config) -> Fold:
         """Every row for training, and none to test."""
@@ -80,7 +137,7 @@ class Source:
         return Fold(self.dataset, self.groups, train, train[:0], Seed((config.seed, "whole")))
 
     def _sound(self, rows: np.ndarray) -> np.ndarray:
-        spoilt = self.dataset.spoilt
+        spoilt = self.pooled[0].spoilt
         return rows if spoilt is None or spoilt[rows].all() else rows[~spoilt[rows]]
 
     def probe(self, config: Config) -> tuple[np.ndarray, np.ndarray]:
@@ -88,6 +145,20 @@ class Source:
         if self.generator:
             return self.generator.probe(Seed((config.seed,)).rng("probe"))
         return self.dataset.inputs[:0], self.dataset.target[:0]
+
+
+def _with_checked_folds(dataset: Dataset, groups: Groups) -> Dataset:
+    """With the user's folds numbered without gaps, now that some rows may have been dropped."""
+    assert dataset.folds is not None
+    names, folds = np.unique(np.r_[-1, dataset.folds], return_inverse=True)
+    if len(names) < 2 or not np.ptp(folds := folds[1:] - 1):
+        raise InputError("data.split: the rows that have a target are all on one side of it.")
+    divided = len(np.unique(groups.ids * len(names) + folds)) - groups.count
+    note = (
+        f"Your split parts {divided:,} rows from their copies or their group, so the errors may "
+        "look better than they are."
+    )
+    return replace(dataset, folds=folds, notes=(*dataset.notes, *[note] * (divided > 0)))
 
 
 def _rare_classes(dataset: Dataset, config: Config) -> list[str]:
@@ -119,6 +190,8 @@ def load_sources(config: Config) -> list[Source]:
     elif data.source in FETCHED:
         datasets = [_without(fetch(data.source), data, ())]
     else:
+        from pyarrow import default_memory_pool
+
         from ensemble_cli.datasets.tables import read_datasets
 
         kind, column = config.protocol.kind, getattr(config.protocol, "column", None)
@@ -132,10 +205,44 @@ def load_sources(config: Config) -> list[Source]:
             group=column if kind == "group" else None,
             time=column if kind == "time" else None,
             weight=data.weight,
+            split=data.split,
+            predictions=data.predictions,
             spelling=data.spelling,
         )
-        datasets = [replace(dataset, bounded=data.bounded) for dataset in datasets]
-    return [Source.of(dataset, config) for dataset in datasets]
+        default_memory_pool().release_unused()  # it would keep the file's text
+        datasets = [
+            replace(dataset, bounded=data.bounded and not data.predictions) for dataset in datasets
+        ]
+    sources = [Source.of(dataset, config) for dataset in datasets]
+    return (
+        [each.tested_on(_test_rows(each.dataset, config)) for each in sources]
+        if data.test
+        else sources
+    )
+
+
+def _test_rows(dataset: Dataset, config: Config) -> Dataset:
+    """Read as a model's new rows are, so that they decide nothing of how training rows are read."""
+    from ensemble_cli.datasets.tables.labelled import read_labelled
+
+    data, path = config.data, Path(config.data.test or "")
+    if path.exists() and path.samefile(data.source):
+        raise InputError(f"{path} is the training file. Test on rows that it does not hold.")
+    columns = tuple(map(Column.trained_on, dataset.columns, dataset.inputs.T))
+    group = getattr(config.protocol, "column", None) if config.protocol.kind == "group" else None
+    (test,) = read_labelled(
+        path, columns, {dataset.target_name: dataset.classes}, data.spelling, data.weight, group
+    )
+    assert test.lines is not None
+    (doubts := Doubts(columns)).see(test.inputs, test.lines, "line")
+    known, notes = (test.target != UNSEEN) | (not test.classes), [*test.notes, *doubts.notes()]
+    notes += [f"Left out {(~known).sum():,} rows of a class that training lacks."] * (
+        not known.all()
+    )
+    notes = [f"{path.name}: {note}" for note in (f"Tested on {known.sum():,} rows.", *notes)]
+    return replace(test, inputs=without_codes(columns, test.inputs), notes=tuple(notes)).where(
+        known
+    )
 
 
 def _without(dataset: Dataset, data: Data, withheld: tuple[str, ...]) -> Dataset:

@@ -14,10 +14,30 @@ from ensemble_cli.analysis.decomposition import (
 )
 from ensemble_cli.analysis.outcome import CURVE_COLUMNS, Outcome
 from ensemble_cli.config.schema import Config
+from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.datasets.generated import PROBE_ROWS
+from ensemble_cli.errors import InputError
 from ensemble_cli.model.likelihoods import likelihood_of
+from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.running.source import Source
 from ensemble_cli.storage.run import CLASS_METRICS, Record, to_csv
+
+
+def metric_of(config: Config, dataset: Dataset) -> str:
+    """What ranks the methods in the conclusion."""
+    name, target = config.metric or ("log_loss" if dataset.classes else "rmse"), dataset.target_name
+    if METRICS[name].classes != bool(dataset.classes):
+        fitting = [each for each in METRICS if METRICS[each].classes == bool(dataset.classes)]
+        raise InputError(
+            f"The metric {name} does not apply to '{target}', which holds "
+            f"{'classes' if dataset.classes else 'numbers'}. Choose from: {', '.join(fitting)}."
+        )
+    if name == "mape" and dataset.target.min() <= 0:
+        raise InputError(
+            f"A percentage error needs a positive target, and '{target}' goes down to "
+            f"{dataset.target.min():g}. Choose mae."
+        )
+    return name
 
 
 @dataclass(eq=False)
@@ -27,7 +47,8 @@ class Results:
     outcomes: Mapping[str, list[Outcome]]  # by method, in the order of the protocol's places
 
     def __post_init__(self) -> None:
-        self.places = list(self.config.protocol.places())
+        self.places = self.source.places(self.config)
+        self.dataset, self.groups = self.source.pooled
         self.likelihood = likelihood_of(self.source.dataset)
         self.test_rows, self.weights, actual, trained = [], [], [], 0
         for place in self.places:
@@ -50,7 +71,11 @@ class Results:
 
     def predictions(self) -> tuple[Any, dict[str, np.ndarray]]:
         repeat, fold = np.repeat(self.places, list(map(len, self.test_rows)), axis=0).T
-        rows, lines = np.concatenate(self.test_rows), self.source.dataset.lines
+        rows, lines, positions = (
+            np.concatenate(self.test_rows),
+            self.dataset.lines,
+            self.dataset.positions,
+        )
         classes, weighted = self.source.dataset.classes, self.source.dataset.weights is not None
         predicted = np.array([self.predicted(method) for method in self.outcomes])
         return {"methods": list(self.outcomes), "classes": classes}, {
@@ -58,14 +83,23 @@ class Results:
             "fold": fold.astype(np.int16),
             "row": rows.astype(np.int32),
             **({} if lines is None else {"line": lines[rows].astype(np.int32)}),
+            **({} if positions is None else {"position": positions[rows].astype(np.int32)}),
             "actual": self.actual,
             **({"weight": np.concatenate(self.weights)} if weighted else {}),
             "predicted": predicted if classes else predicted[..., 0],
         }
 
     def tables(self) -> dict[str, str]:
-        p_best = self._against_best()
-        summary = [self.summary(method) | {"p_best": p_best[method]} for method in self.outcomes]
+        summary = [self.summary(method) for method in self.outcomes]
+        ranking = {
+            "p_best": self.likelihood.loss_name,
+            "p_metric": metric_of(self.config, self.dataset),
+        }
+        for column, metric in ranking.items():
+            sign = -1 if metric in METRICS and METRICS[metric].higher else 1
+            best = min(summary, key=lambda row: np.nan_to_num(sign * row[metric], nan=np.inf))
+            p = self._against(best["method"], metric)
+            summary = [row | {column: p[row["method"]]} for row in summary]
         decomposed = [self._decomposition(method) for method in self.outcomes]
         folds = [
             {
@@ -122,6 +156,8 @@ class Results:
             "members": self.each(method, "members").mean(),
             "rmse_sd": _spread(np.sqrt(mse)),
             "r2": 1 - squared / (float(variance) or np.nan),
+            "mae": self.each(method, "mae").mean(),
+            "mape": self.each(method, "mape").mean() if self.actual.min() > 0 else np.nan,
         }
 
     def _class_figures(self, method: str) -> Record:
@@ -147,20 +183,25 @@ class Results:
             variance = probe_variance(outcomes, self.config.protocol.fold_count, PROBE_ROWS)
         else:
             variance = held_out_variance(
-                outcomes, self.test_rows, self.source.dataset.row_weights, self.likelihood
+                outcomes, self.test_rows, self.dataset.row_weights, self.likelihood
             )
         terms = decompose(outcomes, variance, generator.noise**2 if generator else None)
         return {"dataset": self.config.name, "method": method, **terms}
 
-    def _against_best(self) -> dict[str, float]:
-        from ensemble_cli.analysis.paired import against_best
+    def _against(self, best: str, metric: str) -> dict[str, float]:
+        """Each method's p-value: from the rows' own terms, or else from the folds' figures."""
+        from ensemble_cli.analysis.paired import against_best, against_best_by_folds
 
-        ids = self.source.groups.ids
+        metric = {"rmse": "mse", "r2": "mse"}.get(metric, metric)
+        if any(metric not in each.terms for each in self.outcomes[best]):
+            figures = {name: self.each(name, metric) for name in self.outcomes}
+            return against_best_by_folds(figures, best, self.overlap)
+        ids = self.groups.ids
         fresh = len(ids) * (self.source.generator is not None)  # each repeat has rows of its own
         places = zip(self.places, self.test_rows, strict=True)
         clusters = [ids[rows] + repeat * fresh for (repeat, _), rows in places]
-        losses = {name: [each.losses for each in own] for name, own in self.outcomes.items()}
-        return against_best(losses, clusters, self.weights)
+        terms = {name: [o.terms[metric] for o in own] for name, own in self.outcomes.items()}
+        return against_best(terms, clusters, self.weights, best, self.dataset.folds is not None)
 
     def _comparisons(self) -> list[Record]:
         from ensemble_cli.analysis.paired import compare

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from ensemble_cli.analysis.outcome import Outcome, Scorer
 from ensemble_cli.config.schema import Config
 from ensemble_cli.methods.method import Method
-from ensemble_cli.model.features import learn_preprocessing
+from ensemble_cli.model.features import learn_preprocessing, scaled_as_target
 from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.model.preprocessing import Preprocessing
 from ensemble_cli.pool.fold import Trained, TrainingFold
@@ -79,10 +79,14 @@ def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, 
     """All that a method sees comes from here, and from the training rows alone."""
     training, groups = fold.dataset.where(fold.train).normalised(), fold.groups.take(fold.train)
     scaling, rng = config.scaling_for(method), fold.seed.rng("label effects")
-    preprocessing, inputs = learn_preprocessing(training, groups, rng, scaling.inputs)
-    likelihood = likelihood_of(training).learnt(training, scaling.target)
+    likelihood, models = likelihood_of(training).learnt(training, scaling.target), training.models
+    if models:
+        preprocessing = scaled_as_target(likelihood, len(training.columns))
+        inputs = preprocessing.scaled(training.inputs)
+    else:
+        preprocessing, inputs = learn_preprocessing(training, groups, rng, scaling.inputs)
     rows = Rows(inputs, likelihood.encode(training.target), groups, likelihood, training.weights)
-    return preprocessing, TrainingFold(rows, config.pool_spec, fold.seed)
+    return preprocessing, TrainingFold(rows, config.pool_spec, fold.seed, models=len(models))
 
 
 def selections(

@@ -20,12 +20,14 @@ FORMAT = 2
 RECORD, CONFIG, PREDICTIONS = "run.json", "config.yaml", "predictions.npz"
 TABLES = ("summary", "folds", "bias_variance", "comparisons", "curves")
 CLASS_METRICS = ("log_loss", "accuracy", "balanced_accuracy", "auc", "brier")
+WEIGHTS = "weights"
+"""A further table, of a run that selects among the user's models."""
 UNITS, FIGURES, EARLIER = "units", "figures", ".earlier"
 
 Record = dict[str, Any]
 """A row of one of the TABLES, by column."""
 
-_TEXT_COLUMNS = ("dataset", "method", "against", "stopped")
+_TEXT_COLUMNS = ("dataset", "method", "against", "stopped", "model")
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -83,6 +85,11 @@ class Run:
     def loss(self) -> str:
         """The column that ranks the methods. Format 1 knew only the squared error."""
         return self.record.get("loss", "mse")
+
+    @property
+    def point(self) -> dict[str, str]:
+        """The values that a sweep or a list of data sets gave it, by key."""
+        return self.record.get("point", {})
 
     @property
     def finished(self) -> bool:

@@ -21,12 +21,13 @@ from ensemble_cli.storage.run import (
     PREDICTIONS,
     RECORD,
     TABLES,
+    WEIGHTS,
     NewerFormat,
     Run,
     checksum,
 )
 
-RESULTS = (*(f"{name}.csv" for name in TABLES), PREDICTIONS)
+RESULTS = (*(f"{name}.csv" for name in (*TABLES, WEIGHTS)), PREDICTIONS)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class RunWriter:
         if run is None or not run.finished or run.record["key"] != key:
             return False
         try:
-            return all(run.content(name) for name in (CONFIG, *RESULTS))
+            return all(run.content(name) for name in {CONFIG, PREDICTIONS, *run.record["files"]})
         except InputError:
             return False
 
@@ -95,7 +96,8 @@ class RunWriter:
         for name, text in tables.items():
             files.write(self.path / f"{name}.csv", text)
         archive.save(self.path / PREDICTIONS, *predictions)
-        sums = {name: checksum((self.path / name).read_bytes()) for name in (CONFIG, *RESULTS)}
+        names = (CONFIG, *(f"{name}.csv" for name in tables), PREDICTIONS)
+        sums = {name: checksum((self.path / name).read_bytes()) for name in names}
         self._record(record, "finished", sums)
 
     def _record(self, record: Mapping[str, Any], status: str, sums: dict[str, str]) -> None:

@@ -73,7 +73,7 @@ def test_a_blank_or_a_new_label_widens_the_interval_by_what_the_column_explains(
     old, new = houses(600).dropna(), houses(1500, 1).dropna()
     model = fitted(old.drop(columns="price"), old.price)
     for change in ({"area": np.nan}, {"town": "Rome"}):
-        assert 0.85 < covered(model, new.assign(**change), new.price).mean()
+        assert covered(model, new.assign(**change), new.price).mean() > 0.85
     assert widths(model, new.assign(area=np.nan)).mean() > 5 * widths(model, new).mean()
 
 

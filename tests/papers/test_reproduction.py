@@ -1,6 +1,7 @@
 """The check, at full size, on the quickest data set of each paper."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,9 @@ from typer.testing import CliRunner
 from ensemble_cli.cli.main import app
 from ensemble_cli.methods import clustering
 from ensemble_cli.methods.neuralbag import NeuralBag
-from ensemble_cli.papers import verdicts
+from ensemble_cli.papers import reproduction, verdicts
 from ensemble_cli.papers.reproduction import REFERENCE, protocols
+from ensemble_cli.papers.telling import Findings
 from tests.making import ROOT
 
 
@@ -45,9 +47,7 @@ def test_the_check_passes_and_fails_when_clustering_keeps_the_worst(tmp_path, mo
         "verdict",
     ]
     assert len(cells) == 6 and 18.81 in set(cells.published)
-    assert [table.title for table in verdicts.stored_tables(tmp_path / "sound")][:1] == [
-        "Fu et al.: test MSE"
-    ]
+    assert Findings.stored(tmp_path / "sound").details()[0].title == "Fu et al.: test MSE"
 
     best_of_each = clustering.best_of_each
     monkeypatch.setattr(
@@ -97,3 +97,21 @@ def test_the_committed_tables_are_the_references():
     committed = pd.read_csv(ROOT / "results" / "papers" / "reproduction.csv")
     np.testing.assert_allclose(committed.measured, cells.measured)
     assert list(committed.verdict) == list(cells.verdict) and (cells.reruns >= 10).all()
+
+
+def test_the_summary_is_short_and_each_verdict_follows_from_its_row(program, monkeypatch):
+    found = Findings.stored(ROOT / "results" / "papers")
+    for cell in found.cells:
+        cell["measured"] = 1.01 * float(cell["measured"])
+    result = reproduction.Reproduction(found, "", 0, [])
+    monkeypatch.setattr(reproduction, "reproduce_papers", lambda *_: result)
+    lines = program("reproduce").out.splitlines()
+    assert len(lines) <= 50 and max(map(len, lines)) <= 80 and "published errors agree" in lines[0]
+    details = program("reproduce --details").out
+    assert "sequential-stop beats simple" in " ".join(details.split())
+    rows = re.findall(
+        r"([\d.]+) +[\d.]+ +(?:[\d.]+ +)?([\d.]+)–([\d.]+) +(agrees|differs)", details
+    )
+    assert len(rows) == len(found.cells)
+    for paper, low, high, verdict in rows:
+        assert (float(low) <= float(paper) <= float(high)) == (verdict == "agrees")

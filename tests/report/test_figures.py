@@ -4,7 +4,10 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
+from scipy.spatial.distance import pdist
 
+from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.report.figures import FIGURES, write_figures
 from ensemble_cli.report.subject import Subject, mean_curve, styles
 from tests.report.stored_runs import AWKWARD, store_run
@@ -98,3 +101,16 @@ def test_many_rows_make_small_files_and_wild_predictions_are_counted(tmp_path):
     )
     assert svg.stat().st_size + png.stat().st_size < 100_000
     assert "(2 off the scale)" in texts(svg)
+
+
+def test_every_method_has_a_colour_that_can_be_told_from_the_others():
+    looks = styles({name: name for name in METHODS} | {"mine": "from a plug-in", "again": "auto"})
+    rgb = np.array([to_rgb(look["color"]) for look in looks.values()]) ** 2.2
+    # Oklab (Ottosson 2020), in which 0.02 can just be seen side by side.
+    cones = rgb @ [[0.4122, 0.2119, 0.0883], [0.5363, 0.6807, 0.2817], [0.0514, 0.1074, 0.63]]
+    lab = np.cbrt(cones) @ [
+        [0.2105, 1.978, 0.0259],
+        [0.7936, -2.4286, 0.7828],
+        [-0.0041, 0.4506, -0.8087],
+    ]
+    assert pdist(lab).min() > 0.1

@@ -9,8 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ensemble_cli.errors import InputError
+from ensemble_cli.report.folder import show
 from ensemble_cli.report.formats import Listing, render
-from ensemble_cli.report.tables import show
 from ensemble_cli.storage.run import find_runs
 from tests.report.stored_runs import AWKWARD, store_run
 
@@ -172,7 +172,7 @@ def test_showing_tables_loads_no_heavy_library(tmp_path):
     script = """
 import sys, pathlib
 from ensemble_cli.storage.run import find_runs
-from ensemble_cli.report.tables import show
+from ensemble_cli.report.folder import show
 show(find_runs(pathlib.Path()), "text")
 print(*{"numpy", "pandas", "scipy", "matplotlib", "pydantic", "jinja2"} & sys.modules.keys())
 """

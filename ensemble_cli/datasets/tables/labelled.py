@@ -52,6 +52,7 @@ def read_labelled(
             raise InputError(f"{path} has no row with a value for '{name}'. Add the true values.")
         cases = _cases(table.where(present), columns, weight, group, notes)
         dataset = Dataset(**vars(cases), target=target[present], target_name=name, classes=classes)
+        dataset = replace(dataset, positions=np.flatnonzero(present))
         datasets.append(dataset.where(cases.row_weights > 0))
     return datasets
 

@@ -1,14 +1,17 @@
-"""The columns that are about the rows themselves: their groups, times and weights."""
+"""The columns that are about the rows themselves: their groups, times, folds and weights."""
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import Kind
 from ensemble_cli.datasets.tables.columns import kind_of, learn_column
-from ensemble_cli.datasets.tables.labels import read_labels
+from ensemble_cli.datasets.tables.labels import NUMBER, read_labels
 from ensemble_cli.datasets.tables.table import Table, matching, words
+from ensemble_cli.errors import InputError
 
 PERIOD = r"(?P<year>\d{4})[-_ ]?(?:q|w|h|m|kw)(?P<part>\d\d?)"
+MAX_FOLDS = 1000
+TRAINING, TESTING = ("train", "training"), ("test", "testing")
 
 
 def read_groups(table: Table, index: int) -> np.ndarray:
@@ -29,6 +32,21 @@ def read_times(table: Table, index: int) -> np.ndarray:
     times = learn_column(table, index, kind, "--time (data.time) takes dates or numbers.")[1]
     table.refuse(index, np.isnan(times), "gives no time. Fill it in, or delete the row.")
     return times
+
+
+def read_folds(table: Table, index: int) -> np.ndarray:
+    """Each value is a fold, but `train` is never tested. Beside `test`, neither is any other."""
+    labels, codes = read_labels(table.cells[index])
+    table.refuse(index, np.isnan(codes), "names no fold. Fill it in, or delete the row.")
+    keys = [float(each) if NUMBER.fullmatch(each) else each.casefold() for each in labels]
+    tested = {*keys} & {*TESTING} or {*keys} - {*TRAINING, -1}
+    if len({*keys}) < 2 or not 0 < len(tested) <= MAX_FOLDS:
+        raise InputError(
+            f"{table.source}: '{table.names[index]}' has {len({*keys}):,} values. To split "
+            f"by it, give it train and test, or the names of 2 to {MAX_FOLDS:,} folds."
+        )
+    order = sorted(tested, key=lambda key: (isinstance(key, str), key))
+    return np.array([order.index(key) if key in tested else -1 for key in keys])[codes.astype(int)]
 
 
 def read_weights(table: Table, index: int) -> np.ndarray:

@@ -53,7 +53,9 @@ def _chunks(path: Path, wanted: Wanted) -> Iterator[Table]:
 def whole_table(path: Path, wanted: Wanted) -> Table:
     """The table in a file, in one piece."""
     chunks = list(file_tables(path, replace(wanted, limited=True)))
-    cells = tuple(map(pa.concat_arrays, zip(*(chunk.cells for chunk in chunks), strict=True)))
+    pieces = list(zip(*(chunk.cells for chunk in chunks), strict=True))[::-1]
+    chunks = [replace(chunk, cells=()) for chunk in chunks]  # so that joined pieces are freed
+    cells = tuple(pa.concat_arrays(pieces.pop()) for _ in range(len(pieces)))
     lines = np.concatenate([chunk.lines for chunk in chunks])
     _limit_rows(path, len(lines))
     held = [chunk.held for chunk in chunks if chunk.held is not None]

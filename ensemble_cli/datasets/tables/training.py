@@ -18,7 +18,8 @@ from ensemble_cli.datasets.tables.columns import (
     with_spelling,
 )
 from ensemble_cli.datasets.tables.layout import Wanted
-from ensemble_cli.datasets.tables.roles import read_groups, read_times, read_weights
+from ensemble_cli.datasets.tables.predicted import as_predictions, why_no_prediction
+from ensemble_cli.datasets.tables.roles import read_folds, read_groups, read_times, read_weights
 from ensemble_cli.datasets.tables.screening import cautions, why_misleading, why_unusable
 from ensemble_cli.datasets.tables.sources import frame_table, whole_table
 from ensemble_cli.datasets.tables.table import Spelling, Table, sample
@@ -43,6 +44,8 @@ def read_datasets(
     group: str | None = None,
     time: str | None = None,
     weight: str | None = None,
+    split: str | None = None,
+    predictions: bool = False,
     spelling: Spelling = UNSTATED,
 ) -> list[Dataset]:
     """A data set for each target, all with the same inputs. Their notes say what was left out."""
@@ -50,22 +53,30 @@ def read_datasets(
     _refuse_duplicates(table)
     aims = list(map(table.find, targets))
     left, kept, labelled = ({table.find(n) for n in names} for names in (drop, keep, categories))
-    grouping, timing, weighing = (n if n is None else table.find(n) for n in (group, time, weight))
+    roles = [name if name is None else table.find(name) for name in (group, time, weight, split)]
+    grouping, timing, weighing, splitting = roles
     for aim in aims:
-        if aims.count(aim) > 1 or aim in {*left, *labelled, grouping, timing, weighing}:
+        if aims.count(aim) > 1 or aim in {*left, *labelled, *roles}:
             raise InputError(
                 f"'{table.names[aim]}' is the target, so it cannot also be given to --drop, "
-                "--category, --group, --time, --weight or a second --target."
+                "--category, --group, --time, --weight, --split or a second --target."
             )
     if both := left & kept:
         raise InputError(f"'{table.names[min(both)]}' is given to --drop and --keep. Choose one.")
     for index, name in enumerate(table.names):
-        if index in (grouping, timing, weighing) or (name and index not in left):
+        if index in roles or (name and index not in left):
             table = table.ready(index, spelling.marks)
 
     notes = list(table.notes)
     table, wanted, positions = _rows_with_a_target(table, aims, task, notes)
-    unused = {*aims, *left, grouping, *[weighing] * (weighing not in kept)}
+    unused = {
+        *aims,
+        *left,
+        grouping,
+        splitting,
+        *[weighing] * (weighing not in kept),
+        *[timing] * predictions,
+    }
     inputs = {
         index: learn_column(
             table, index, "category" if index in labelled else _kind(table, index), FILE_MEND
@@ -77,7 +88,12 @@ def read_datasets(
         if not name and len(sample(cells)):
             notes.append(f"Left out column {index + 1}: it has no name. Name it to use it.")
     notes += [f"Left out '{table.names[index]}', as asked." for index in sorted(left)]
-    for index, reason in sorted(_unfit(inputs, wanted, positions, kept, timing).items()):
+    unfit = _unfit(inputs, [] if predictions else wanted, positions, kept, timing)
+    if predictions:
+        unfit |= {
+            i: why for i, own in inputs.items() if (why := why_no_prediction(*own, i in kept))
+        }
+    for index, reason in sorted(unfit.items()):
         notes.append(f"Left out '{table.names[index]}': {reason}. --keep (data.keep) uses it.")
         del inputs[index]
     cases = replace(
@@ -85,14 +101,19 @@ def read_datasets(
         groups=None if grouping is None else read_groups(table, grouping),
         times=None if timing is None else read_times(table, timing),
         weights=None if weighing is None else read_weights(table, weighing),
+        folds=None if splitting is None else read_folds(table, splitting),
+        positions=positions,
     )
-    trusted = [table.names[index] for index in kept]
+    trusted = [table.names[index] for index in kept | (inputs.keys() if predictions else set())]
+    inputs.clear()
     try:
         datasets = datasets_of(cases, wanted, spelling, trusted, table.line_word)
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from None
     for each in datasets:
         _check(table, Target(each.target_name, each.target, each.classes))
+    if predictions:
+        return [as_predictions(each, table.source) for each in datasets]
     return [replace(each, notes=(*each.notes, *cautions(each))) for each in datasets]
 
 

@@ -138,15 +138,17 @@ class Categorical(Likelihood):
     def misses(self, predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
         return predictions[..., np.arange(len(target)), target.astype(int)] - 1
 
+    def terms(self, predictions: np.ndarray, target: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "log_loss": self.losses(self.misses(predictions, target)),
+            "accuracy": 1.0 * (predictions.argmax(axis=-1) == target),
+            "brier": self.squares(predictions - self.observed(target)),
+        }
+
     def metrics(
         self, predictions: np.ndarray, target: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
-        each = [
-            {
-                "log_loss": np.average(self.losses(self.misses(own, target)), weights=weights),
-                **class_metrics(own, target.astype(int), weights),
-                "brier": np.average(self.squares(own - self.observed(target)), weights=weights),
-            }
-            for own in predictions.reshape(-1, *predictions.shape[-2:])
-        ]
-        return {name: float(np.mean([own[name] for own in each])) for name in each[0]}
+        members = predictions.reshape(-1, *predictions.shape[-2:])
+        each = [class_metrics(own, target.astype(int), weights) for own in members]
+        whole = {name: float(np.mean([own[name] for own in each])) for name in each[0]}
+        return self._means_of_terms(predictions, target, weights) | whole

@@ -17,7 +17,6 @@ def class_metrics(
         curves = (roc(probabilities[:, each], target == each, weights) for each in present)
         areas = [np.trapezoid(hits, false_alarms) for false_alarms, hits in curves]
     return {
-        "accuracy": float(np.average(right, weights=weights)),
         "balanced_accuracy": float(recalls.mean()),
         "auc": float(np.mean(areas)),
     }

@@ -96,6 +96,12 @@ class Gaussian(Likelihood):
     def misses(self, predictions: np.ndarray, target: np.ndarray) -> np.ndarray:
         return predictions[..., 0] - target
 
+    def terms(self, predictions: np.ndarray, target: np.ndarray) -> dict[str, np.ndarray]:
+        sizes = np.abs(self.misses(predictions, target))
+        return {"mse": sizes**2, "mae": sizes} | (
+            {"mape": sizes / target} if target.min() > 0 else {}
+        )
+
     def metrics(
         self, predictions: np.ndarray, target: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
@@ -103,12 +109,5 @@ class Gaussian(Likelihood):
         total, weighted = len(misses) * float(weights.sum()), (misses * np.sqrt(weights)).ravel()
         mse = float(weighted @ weighted) / total
         variance = np.average((target - np.average(target, weights=weights)) ** 2, weights=weights)
-        positive = target.min() > 0
-        return {
-            "mse": mse,
-            "rmse": mse**0.5,
-            "mae": float((np.abs(misses) @ weights).sum()) / total,
-            "r2": 1 - mse / (float(variance) or np.nan),
-        } | (
-            {"mape": float((np.abs(misses) @ (weights / target)).sum()) / total} if positive else {}
-        )
+        whole = {"mse": mse, "rmse": mse**0.5, "r2": 1 - mse / (float(variance) or np.nan)}
+        return self._means_of_terms(predictions, target, weights) | whole

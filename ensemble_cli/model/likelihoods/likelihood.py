@@ -136,6 +136,16 @@ class Likelihood(ABC):
         """Residuals in the target's own unit."""
 
     @abstractmethod
+    def terms(self, predictions: np.ndarray, target: np.ndarray) -> dict[str, np.ndarray]:
+        """(..., row) for each metric that is a mean over rows, the loss first."""
+
+    def _means_of_terms(
+        self, predictions: np.ndarray, target: np.ndarray, weights: np.ndarray
+    ) -> dict[str, float]:
+        terms = self.terms(predictions, target).items()
+        return {name: float(np.mean(each @ weights / weights.sum())) for name, each in terms}
+
+    @abstractmethod
     def metrics(
         self, predictions: np.ndarray, target: np.ndarray, weights: np.ndarray
     ) -> dict[str, float]:
