@@ -19,6 +19,7 @@ from ensemble_cli import EnsembleClassifier, EnsembleRegressor
 from ensemble_cli.running.provenance import ALL_CODE, code_version
 
 PEER, RESAMPLES = "CatBoost", 2000
+LEVEL, QUANTILES = 0.9, (np.arange(50) + 0.5) / 50
 Split = tuple[np.ndarray, np.ndarray]
 
 
@@ -31,83 +32,144 @@ class Problem:
     classify: bool = False
 
 
-def auto(effort: float, x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Any:
+@dataclass(frozen=True)
+class Answer:
+    predicted: np.ndarray | None = None
+    expected: float = np.nan
+    # Not timed. By name: 90% bounds (row, 2), "quantiles" (row, level) and "sets" (row, class).
+    uncertainty: Callable[[], dict[str, np.ndarray]] = dict
+
+
+def auto(effort: float, x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
     estimator = EnsembleClassifier if classify else EnsembleRegressor
     model = estimator(effort=effort, calibrate=True).fit(x, y)
     if classify:
-        return model.predict_proba(new), model.expected_log_loss_
-    return model.predict(new), np.mean(model.expected_rmse_)
+        sets = partial(model.predict_set, new, LEVEL)
+        return Answer(model.predict_proba(new), model.expected_log_loss_, lambda: {"sets": sets()})
+    predicted, predictor = model.predict(new), model.model_.predictors[0]
+
+    def uncertainty() -> dict[str, np.ndarray]:
+        if y.ndim > 1:
+            return {}
+        one = predicted[:, None] + predictor.uncertainty.errors.quantile(LEVEL) * np.array([-1, 1])
+        return {
+            "own": model.predict_interval(new, LEVEL),
+            "one": one,
+            "bounded": _bounded(one, y),
+            "quantiles": model.predict_quantiles(new, QUANTILES),
+        }
+
+    return Answer(predicted, np.mean(model.expected_rmse_), uncertainty)
 
 
-def catboost(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Any:
-    """Its defaults, with the categories declared. Several targets get a model each."""
-    from catboost import CatBoostClassifier, CatBoostRegressor
+def _bounded(values: np.ndarray, y: pd.Series) -> np.ndarray:
+    """The peers' bounds are kept from going negative too."""
+    return values.clip(0) if y.min() >= 0 else values
 
+
+def _for_catboost(x: pd.DataFrame, new: pd.DataFrame) -> tuple[Any, Any, dict[str, Any]]:
     labels = list(x.select_dtypes(exclude="number"))
     x, new = (
         t.astype(dict.fromkeys(labels, object)).fillna(dict.fromkeys(labels, "?")) for t in (x, new)
     )
-    options = {
-        "cat_features": labels,
-        "thread_count": 1,
-        "verbose": 0,
-        "allow_writing_files": False,
-    }
+    quiet = {"thread_count": 1, "verbose": 0, "allow_writing_files": False}
+    return x, new, {"cat_features": labels, **quiet}
+
+
+def catboost(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
+    """Its defaults, with the categories declared. Several targets get a model each."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    x, new, options = _for_catboost(x, new)
     if classify:
-        return CatBoostClassifier(**options).fit(x, y).predict_proba(new), np.nan
+        return Answer(CatBoostClassifier(**options).fit(x, y).predict_proba(new))
     each = [
         CatBoostRegressor(**options).fit(x, own).predict(new) for _, own in pd.DataFrame(y).items()
     ]
-    return np.transpose(each), np.nan
+    return Answer(np.transpose(each))
 
 
-def histogram_boosting(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Any:
+def catboost_quantiles(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
+    """Conformalised quantile regression (Romano et al. 2019), on a quarter of the rows."""
+    from catboost import CatBoostRegressor
+
+    x, new, options = _for_catboost(x, new)
+    aside = np.random.default_rng(0).permutation(len(x)) < len(x) // 4
+    model = CatBoostRegressor(loss_function="MultiQuantile:alpha=0.05,0.95", **options)
+    lower, upper = np.sort(model.fit(x[~aside], y[~aside]).predict(x[aside])).T
+    misses = np.sort(np.maximum(lower - y[aside], y[aside] - upper))
+    margin = misses[min(len(misses), int(np.ceil(LEVEL * (len(misses) + 1)))) - 1]
+    bounds = np.sort(np.sort(model.predict(new)) + np.array([-margin, margin]))
+    return Answer(uncertainty=lambda: {"own": _bounded(bounds, y)})
+
+
+def ngboost(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
+    """A normal distribution. As in its paper, a fifth of the rows choose the rounds for a refit."""
+    from ngboost import NGBRegressor
+
+    both = pd.get_dummies(pd.concat([x, new]), dtype=float)
+    seen, unseen = np.split(both.fillna(both[: len(x)].median()).to_numpy(float), [len(x)])
+    make = partial(NGBRegressor, verbose=False, random_state=0)
+    trial = make(n_estimators=2000, early_stopping_rounds=30, validation_fraction=0.2)
+    rounds = trial.fit(seen, y.to_numpy(float)).best_val_loss_itr + 1
+    normal = make(n_estimators=rounds).fit(seen, y.to_numpy(float)).pred_dist(unseen).params
+    quantiles = _bounded(stats.norm.ppf(QUANTILES[:, None], **normal).T, y)
+    bounds = _bounded(np.transpose(stats.norm.interval(LEVEL, **normal)), y)
+    return Answer(uncertainty=lambda: {"own": bounds, "quantiles": quantiles})
+
+
+def histogram_boosting(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     labels = dict.fromkeys(x.select_dtypes(exclude="number"), "category")
     x, new = x.astype(labels), new.astype(labels)
     if classify:
-        return HistGradientBoostingClassifier(random_state=0).fit(x, y).predict_proba(new), np.nan
+        return Answer(HistGradientBoostingClassifier(random_state=0).fit(x, y).predict_proba(new))
     model = HistGradientBoostingRegressor(random_state=0)
-    return np.transpose(
-        [model.fit(x, own).predict(new) for _, own in pd.DataFrame(y).items()]
-    ), np.nan
+    each = [model.fit(x, own).predict(new) for _, own in pd.DataFrame(y).items()]
+    return Answer(np.transpose(each))
 
 
-CONTENDERS: dict[str, Callable[..., Any]] = {
+CONTENDERS: dict[str, Callable[..., Answer]] = {
     "auto": partial(auto, 1),
     "auto, effort 0.25": partial(auto, 0.25),
     "auto, effort 2": partial(auto, 2),
     PEER: catboost,
     "HistGradientBoosting": histogram_boosting,
 }
+INTERVAL_PEERS = {"CatBoost quantiles": catboost_quantiles, "NGBoost": ngboost}
 
 
 @Memory("build/contest", verbose=0).cache
 def _timed(contender: str, code: str, x: Any, y: Any, new: Any, classify: bool) -> Any:
     """Stored by the data and the contender's `code`, so that a stopped benchmark goes on."""
+    answer_of = (CONTENDERS | INTERVAL_PEERS)[contender]
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         if contender not in _warm:  # loading libraries is not timed
             few = pd.DataFrame({"x": np.arange(20.0)})
-            CONTENDERS[contender](few, few.x, few, False)
+            answer_of(few, few.x, few, False)
             _warm.add(contender)
         start = perf_counter()
-        return *CONTENDERS[contender](x, y, new, classify), perf_counter() - start
+        answer = answer_of(x, y, new, classify)
+        return answer.predicted, answer.expected, perf_counter() - start, answer.uncertainty()
 
 
 _warm: set[str] = set()
 
 
-def _score(problem: Problem, contender: str, number: int) -> dict[str, Any]:
+def answered(problem: Problem, contender: str, number: int) -> Any:
+    """For a split: the predictions, the expected error, the seconds, and the uncertainty."""
     (train, test), x, y = problem.splits[number], problem.x, problem.y
-    code = (
-        code_version((*ALL_CODE, "api/*.py"))
-        if "auto" in contender
-        else version("catboost" if contender == PEER else "scikit-learn")
+    library = {"NGBoost": "ngboost", "HistGradientBoosting": "scikit-learn"}.get(
+        contender, "catboost"
     )
-    predicted, expected, seconds = _timed(
-        contender, code, x.iloc[train], y.iloc[train], x.iloc[test], problem.classify
-    )
+    code = code_version((*ALL_CODE, "api/*.py")) if "auto" in contender else version(library)
+    return _timed(contender, code, x.iloc[train], y.iloc[train], x.iloc[test], problem.classify)
+
+
+def _score(problem: Problem, contender: str, number: int) -> dict[str, Any]:
+    (train, test), y = problem.splits[number], problem.y
+    predicted, expected, seconds, _ = answered(problem, contender, number)
     actual, auc = y.iloc[test].to_numpy(), np.nan
     if problem.classify:
         right = actual[:, None] == np.unique(y.iloc[train])

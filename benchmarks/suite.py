@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from contest import CONTENDERS, PEER, Problem, against_peer, contest, geometric_mean, stored
+from intervals import interval_listings, set_listing
 from matplotlib.figure import Figure
 from suite_tables import (
     CLASSIFICATION,
@@ -100,12 +101,15 @@ def frontier(splits: pd.DataFrame, path: Path) -> Listing:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--quick", action="store_true", help=f"only auto at effort 1, and {PEER}")
+    parser.add_argument("--quick", action="store_true", help="only auto at effort 1, and its peers")
     arguments = parser.parse_args()
-    splits = contest(problems(), ["auto", PEER] if arguments.quick else list(CONTENDERS))
+    every = problems()
+    splits = contest(every, ["auto", PEER] if arguments.quick else list(CONTENDERS))
     files.write(arguments.out / "splits.csv", stored(splits))
     tables = against_peer(splits, "auto")
     listings = [listing(title, tables.loc[names]) for title, names in GROUPS.items()]
     listings.append(frontier(splits, arguments.out / "error-by-seconds.png"))
+    listings += interval_listings([each for each in every if each.name in REGRESSION])
+    listings.append(set_listing([each for each in every if each.classify]))
     files.write(arguments.out / "comparison.md", render(listings, "markdown"))
     print(render(listings, "text"))
