@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from measuring import ENSEMBLE, Line, Process, process
+from pyarrow.csv import write_csv
 from workloads import write_friedman
 
 from ensemble_cli.config.loading import load_configs
@@ -86,6 +88,41 @@ def start(folder: Path) -> Iterator[Line]:
         )
 
 
+def modelling(folder: Path) -> Iterator[Line]:
+    """The commands that make and read a model. The ratio is seconds for a thousand rows."""
+    model, page = folder / "model", folder / "page.html"
+    for rows in (800, 3000):
+        table = write_friedman(folder, rows, 10)
+        fit = process(ENSEMBLE, "fit", table, "--target", "y", "--out", model, times=2).seconds
+        yield Line(f"`fit`, {rows:,} × 10", f"{fit:.1f} s", 1000 * fit / rows)
+    for command in (["show", model], ["show", model, "--html", page]):
+        seconds = process(ENSEMBLE, *command, times=2).seconds
+        yield Line(f"`show` {' '.join(map(str, command[2:3]))}", f"{seconds:.1f} s", seconds / 3)
+    for rows in (300, 100_000):
+        table = write_friedman(folder, rows, 10)
+        for name, *options in (["predict"], ["predict", "--interval", "0.9"], ["evaluate"]):
+            seconds = process(ENSEMBLE, name, model, table, *options, times=2).seconds
+            what = f"`{' '.join([name, *options])}`, {rows:,} rows"
+            yield Line(what, f"{seconds:.1f} s", 1000 * seconds / rows)
+
+
+def select(folder: Path) -> Iterator[Line]:
+    """200 models whose errors have 12 shared causes. The ratio is minutes."""
+    rng, rows, table = np.random.default_rng(0), 100_000, folder / "oof.csv"
+    y = 3 * rng.normal(size=rows)
+    scores = y[:, None] + rng.normal(size=(rows, 12)) @ rng.normal(0, 0.3, (12, 200))
+    scores += rng.normal(size=(rows, 1)) + rng.normal(size=scores.shape) * rng.uniform(0.2, 1, 200)
+    tasks = {
+        "regression": (scores, y),
+        "classification": (1 / (1 + np.exp(-scores / 2)), 1 * (y > 0)),
+    }
+    for task, (columns, target) in tasks.items():
+        write_csv(pa.table([*columns.T, target], [*map("m{}".format, range(200)), "y"]), table)
+        done = process(ENSEMBLE, "select", table, "--target", "y", "--task", task, "--out", folder)
+        measured = f"{done.seconds:.0f} s in {done.megabytes:.0f} MB"
+        yield Line(f"`select`, 100,000 × 200, {task}", measured, done.seconds / 60, 1, True)
+
+
 def growth(folder: Path) -> Iterator[Line]:
     """One hold-out split of a file, with the six methods and 20 members."""
     runs = []
@@ -106,4 +143,4 @@ def growth(folder: Path) -> Iterator[Line]:
     )
 
 
-BENCHMARKS = (script, workers, shipped, start, growth)
+BENCHMARKS = (script, workers, shipped, start, modelling, select, growth)

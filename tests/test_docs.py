@@ -39,18 +39,33 @@ def test_the_tutorial(checkout):
     predicted = pd.read_csv(checkout / "results" / "predictions.csv")
     assert float(printed.strip("[ ").split()[0]) == pytest.approx(predicted.prediction[0])
     assert pd.read_csv(checkout / "data" / "ozone.csv").O3.corr(predicted.prediction) > 0.8
-    assert {"report.html", "ozone.onnx"} <= {path.name for path in (checkout / "results").iterdir()}
+    written = {path.name for path in (checkout / "results").iterdir()}
+    assert {"report.html", "ozone.html", "ozone.onnx"} <= written
 
 
 def test_the_python_api(checkout):
     assert "neuralbag" in python(blocks("models.md", "python")[0], checkout)
 
 
-def test_a_new_method_takes_under_30_lines(checkout):
-    (code,) = blocks("architecture.md", "python")
-    assert len(code.splitlines()) < 30
-    *_, bagging, near_best = (line.split() for line in python(code, checkout).splitlines())
-    assert near_best[1] == "near-best" and float(near_best[3]) < float(bagging[3]) == 20
+def test_the_inspection_tools_and_shap(checkout):
+    top, gaps = python(blocks("uncertainty.md", "python")[0], checkout).splitlines()
+    assert top in pd.read_csv(checkout / "data" / "ozone.csv").corr().O3.nlargest(3)
+    assert all(abs(float(gap)) < 1e-6 for gap in gaps.strip("[]").split())
+
+
+def test_a_new_selector_and_a_rival_are_compared_on_many_data_sets(checkout):
+    selector, rival = blocks("research.md", "python")
+    assert len(selector.splitlines()) < 30 and len(rival.splitlines()) < 10
+    (checkout / "near_best.py").write_text(selector)
+    (checkout / "rival.py").write_text(rival)
+    (checkout / "study.yaml").write_text(blocks("research.md", "yaml")[0])
+    lines = blocks("research.md", "sh")[0].splitlines()
+    *_, latex = [ensemble(*shlex.split(line)[1:], cwd=checkout).stdout for line in lines]
+    assert "near-best" in latex and "Friedman test" in latex
+    assert (checkout / "results" / "figures" / "critical-difference.pdf").exists()
+    sizes = pd.read_csv(checkout / "results/study-boston/summary.csv").set_index("method").members
+    assert sizes["near-best"] < sizes["bagging"] == 20
+    assert "extra-trees" in ensemble("list", "--plugin", "rival.py", cwd=checkout).stdout
 
 
 def test_the_example_configs_are_valid():

@@ -3,6 +3,7 @@ seed: 0
 
 # A built-in data set, or your own table, relative to this file:
 #   data: {source: houses.csv, target: price, drop: [address]}
+# A list of them gives a run for each, and ranks the methods over all.
 data: {source: friedman1, rows: 500}
 
 # Also: {kind: holdout, train: 0.8, repeats: 10}, {kind: group, column: patient},
