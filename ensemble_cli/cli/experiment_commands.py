@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ensemble_cli.cli import options as o
 from ensemble_cli.cli.saying import say
 from ensemble_cli.errors import InputError
+from ensemble_cli.report.escaping import visible
 
 FEW_RUNS = 4
 
@@ -110,8 +111,8 @@ def reproduce(
         say(sys.stdout, *result.findings.conclusion(), "", indent="")
     sys.stdout.write(result.csv if format_ == "csv" else render(tables, format_.value))
     if format_ == "text" and not details:
-        report = f"`ensemble report {shlex.quote(str(out))}`"
-        say(sys.stdout, "", f"For each claim give --details, and for the figures run {report}.")
+        print("\nFor each claim, give --details. For those and the figures:")
+        print(visible(f"  ensemble report {shlex.quote(str(out))}"))
     for line in result.drifted:
         terminal.note(f"Drifted: {line}")
     if check and result.drifted:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ensemble_cli import files
 from ensemble_cli.errors import InputError
-from ensemble_cli.papers.verdicts import HEADLINE, PAPERS, QUANTITIES
+from ensemble_cli.papers.verdicts import HEADLINE, PAPERS, QUANTITIES, RUINED
 from ensemble_cli.report.formats import Listing, listed
 from ensemble_cli.storage.run import Record, to_csv
 
@@ -54,8 +54,9 @@ class Findings:
         papers = {cell["paper"] for cell in errors}
         if "fu" in papers:
             said.append(
-                f"{PAPERS['fu']}: clustering {self._beats('clustering', 'bagging')}. Against as "
-                f"many of the most accurate networks, it {self._beats('clustering', 'top-k')}."
+                f"{PAPERS['fu']}: clustering {self._beats('clustering', 'bagging')}. It "
+                f"{self._beats('clustering', 'top-k')}. (top-k keeps as many networks, but simply "
+                "the most accurate.)"
             )
         if "navone" in papers:
             said.append(
@@ -86,6 +87,7 @@ class Findings:
                     row.append(f"{size['published']} / {float(size['reference']):.2g}")
                 tables.append(Listing(f"{authors}: test MSE", [*headers, "networks"], rows, keys=2))
         notes = [RANGE.format(self.cells[0]["reruns"]), "networks: in the paper / in the reruns"]
+        notes += _ruined(self.cells)
         return [*tables[:-1], replace(tables[-1], notes=notes)]
 
     def details(self) -> list[Listing]:
@@ -93,7 +95,7 @@ class Findings:
         for paper, authors in PAPERS.items():
             for quantity, title in QUANTITIES.items():
                 if cells := self._of(paper, quantity):
-                    notes = [RANGE.format(cells[0]["reruns"])]
+                    notes = [RANGE.format(cells[0]["reruns"]), *_ruined(cells)]
                     rows = _cell_rows(cells, mean=True)
                     tables.append(Listing(f"{authors}: {title}", *rows, notes, keys=2))
             titled = {"claims": self.claims, "test MSE under other readings": self.readings}
@@ -105,6 +107,15 @@ class Findings:
                     heading = f"{authors}: {title} (from the reference)"
                     tables.append(Listing(heading, headers, body, notes, keys=2))
         return tables
+
+
+def _ruined(cells: Sequence[Record]) -> list[str]:
+    return [
+        f"{cell['dataset']}, {cell['method']}: the range leaves out {cell['ruined']} reruns with "
+        f"over {RUINED} times the usual error; with them the mean is {float(cell['reference']):.3g}."
+        for cell in cells
+        if int(cell.get("ruined", 0))
+    ]
 
 
 def _cell_rows(cells: Sequence[Record], mean: bool = False) -> tuple[list[str], list[list[str]]]:

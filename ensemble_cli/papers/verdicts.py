@@ -20,6 +20,8 @@ HEADLINE = {"fu": ("clustering", "bagging"), "navone": ("sequential", "simple")}
 QUANTITIES = {"mse": "test MSE", "members": "networks kept"}
 FALSE_ALARMS = 0.01
 """The chance that the check of a sound program fails, over all the figures that it tests."""
+RUINED = 2
+"""A rerun's error over the median."""
 LEAST_SIZE_SPREAD = 0.02
 """As a share. Sizes move in rare jumps, which a few reruns may not have seen."""
 
@@ -93,6 +95,11 @@ def _typical(logs: np.ndarray) -> np.ndarray:
     return unusual[:, cut : logs.shape[1] - cut].mean(axis=1)
 
 
+def _usual(errors: Sequence[float]) -> list[float]:
+    """Without the reruns that one wild fold has ruined, beside which any figure would agree."""
+    return [error for error in errors if error <= RUINED * np.median(errors)]
+
+
 def judge(
     paper: str, dataset: str, measured: Figures, reference: Figures, drifted: Sequence[Record] = ()
 ) -> Iterator[Record]:
@@ -105,7 +112,8 @@ def judge(
     for method, printed in published()[paper][dataset].items():
         for quantity, text in zip(QUANTITIES, printed, strict=True):
             reruns, value = reference[method][quantity], float(np.mean(measured[method][quantity]))
-            mean = value if (method, quantity) in adrift else float(np.mean(reruns))
+            usual = _usual(reruns) if quantity == "mse" else reruns
+            mean = value if (method, quantity) in adrift else float(np.mean(usual))
             yield {
                 "paper": paper,
                 "dataset": dataset,
@@ -114,10 +122,11 @@ def judge(
                 "published": text,
                 "measured": value,
                 "spread": float(np.std(reruns, ddof=1)),
-                "verdict": "agrees" if agrees(text, mean, reruns) else "differs",
+                "verdict": "agrees" if agrees(text, mean, usual) else "differs",
                 "percent": 100 * (mean / float(text) - 1),
                 "reference": float(np.mean(reruns)),
                 "reruns": len(reruns),
-                "low": mean - margin(text, reruns),
-                "high": mean + margin(text, reruns),
+                "low": mean - margin(text, usual),
+                "high": mean + margin(text, usual),
+                "ruined": len(reruns) - len(usual),
             }

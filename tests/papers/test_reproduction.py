@@ -74,6 +74,15 @@ def test_a_verdict_allows_for_the_spread_and_the_last_printed_digit():
     assert verdicts.agrees("15", 10, reruns) and not verdicts.agrees("15.0", 9.9, reruns)
 
 
+def test_a_ruined_rerun_cannot_make_any_figure_agree():
+    figures = {
+        name: {"mse": [20, 21, 19, 20, 900], "members": [5] * 5}
+        for name in ("bagging", "boosting", "clustering")
+    }
+    cell = next(verdicts.judge("fu", "boston", figures, figures))
+    assert (cell["published"], cell["verdict"], cell["ruined"]) == ("42.60", "differs", 1)
+
+
 def test_a_sound_rerun_alarms_at_the_stated_rate():
     rng, alarms = np.random.default_rng(0), []
     for _ in range(1000):

@@ -1,7 +1,7 @@
 name: fu-boston
 seed: 1
 data: {source: boston}
-protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: together}
+protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: auto}
 scaling: {inputs: none, target: none}
 network:
   hidden: [10]

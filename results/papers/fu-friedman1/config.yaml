@@ -1,7 +1,7 @@
 name: fu-friedman1
 seed: 1
 data: {source: friedman1, rows: 2800, inputs: 5}
-protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: together}
+protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: auto}
 scaling: {inputs: none, target: none}
 network:
   hidden: [10]

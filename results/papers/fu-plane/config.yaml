@@ -1,7 +1,7 @@
 name: fu-plane
 seed: 1
 data: {source: plane, rows: 1000}
-protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: together}
+protocol: {kind: kfold, repeats: 20, folds: 10, shuffle: false, copies: auto}
 scaling: {inputs: none, target: none}
 network:
   hidden: [10]

@@ -1,7 +1,7 @@
 name: navone-friedman1
 seed: 1
 data: {source: friedman1, rows: 1200, inputs: 10}
-protocol: {kind: holdout, repeats: 400, train: 200, test: 1000, copies: together}
+protocol: {kind: holdout, repeats: 400, train: 200, test: 1000, copies: auto}
 scaling: {inputs: unit, target: unit}
 network:
   hidden: [6]
@@ -19,3 +19,5 @@ methods:
 - {method: sequential, label: sequential-stop, on_no_gain: stop}
 - {method: top-k, size: sequential}
 - {method: random-k, size: sequential}
+- {method: top-k, label: top-k-stop, size: sequential-stop}
+- {method: random-k, label: random-k-stop, size: sequential-stop}

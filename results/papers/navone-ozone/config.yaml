@@ -1,7 +1,7 @@
 name: navone-ozone
 seed: 1
 data: {source: ozone}
-protocol: {kind: holdout, repeats: 400, train: 125, test: 80, copies: together}
+protocol: {kind: holdout, repeats: 400, train: 125, test: 80, copies: auto}
 scaling: {inputs: unit, target: unit}
 network:
   hidden: [5]
@@ -19,3 +19,5 @@ methods:
 - {method: sequential, label: sequential-stop, on_no_gain: stop}
 - {method: top-k, size: sequential}
 - {method: random-k, size: sequential}
+- {method: top-k, label: top-k-stop, size: sequential-stop}
+- {method: random-k, label: random-k-stop, size: sequential-stop}
