@@ -1,13 +1,29 @@
 """The one error that a user can mend."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and the mend; commands exit 2 on it."""
+
+    def __init__(self, message: str, options: Sequence[str] = ()) -> None:
+        """`options` are those that would get the command past it."""
+        super().__init__(message)
+        self.options = tuple(options)
+
+
+def refuse_all(faults: Sequence[InputError], most: int = 20) -> None:
+    """Raise them as one, so that a single run names every problem of a file."""
+    if faults:
+        lines = [*map(str, faults[:most]), f"There are {len(faults) - most:,} more."]
+        options = (
+            dict.fromkeys(each.options for each in faults) if all(e.options for e in faults) else ()
+        )
+        message = "\n".join(lines[: len(faults)] if len(faults) <= most else lines)
+        raise InputError(message, [option for each in options for option in each])
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -5,12 +5,38 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 """Work runs on one thread in each process, so the libraries need not start any more."""
+
+
+class SharedLimit:
+    """A limit on the whole process that several threads may hold at once. The last lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._undo = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self, impose: Callable[[], Callable[[], object]]) -> Iterator[None]:
+        """`impose` sets the limit, and returns what lifts it."""
+        with self._lock:
+            self._undo.callback(impose())
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undo.close()
+
+
+THREAD_LIMIT = SharedLimit()
 
 
 def collect_rarely() -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as narwhals
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
@@ -9,6 +10,25 @@ from sklearn.utils.validation import column_or_1d
 from ensemble_cli.datasets.tables import Spelling, frame_table
 from ensemble_cli.datasets.tables.roles import read_times
 from ensemble_cli.errors import InputError
+
+
+def as_pandas(table: Any) -> Any:
+    """Any library's data frame, or a dict of columns, as pandas'. Anything else as it is."""
+    if isinstance(table, pd.DataFrame | np.ndarray):
+        return table
+    if isinstance(table, dict):
+        return pd.DataFrame(table)
+    frame = narwhals.from_native(table, eager_only=True, pass_through=True)
+    return frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else table
+
+
+def as_plain(value: Any) -> Any:
+    """A parameter with Python's numbers and lists in place of NumPy's, as a search gives them."""
+    if isinstance(value, dict):
+        return {key: as_plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_plain, value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def target_columns(y: Any, rows: int) -> dict[str, np.ndarray]:

@@ -13,7 +13,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ensemble_cli.api.arguments import in_time, row_codes, row_weights, target_columns
+from ensemble_cli.api.arguments import (
+    as_pandas,
+    as_plain,
+    in_time,
+    row_codes,
+    row_weights,
+    target_columns,
+)
 from ensemble_cli.api.fitting import fit_model, methods_to_fit
 from ensemble_cli.api.table_config import protocol_for, suited, with_effort
 from ensemble_cli.config.loading import make_configs, with_value
@@ -58,7 +65,7 @@ class EnsembleEstimator(BaseEstimator):
     settings : any other keys of a config, such as ``{"network.hidden": [20]}``.
     calibrate : also estimate the error, which intervals, quantiles and sets need.
     random_state : the seed.
-    n_jobs : the cores to use; -1 for all.
+    n_jobs : the cores to use; -1 for all, and -2 for all but one.
     device : "cpu", "cuda" or "auto".
 
     Attributes
@@ -109,9 +116,9 @@ class EnsembleEstimator(BaseEstimator):
         load_plugins()
         given = self._given(groups is not None, times is not None)
         config = self._config(given)
-        data, cases = config.data, self._cases(X, config.data.spelling)
+        data, cases = config.data, self._cases(as_pandas(X), config.data.spelling)
         rows = len(cases.inputs)
-        targets = self._targets(target_columns(y, rows))
+        targets = self._targets(target_columns(as_pandas(y), rows))
         if shared := len(targets) > 1 and {target.name for target in targets} & {*self._names}:
             raise InputError(f"'{min(shared)}' is both a target and an input. Remove it from X.")
         cases = replace(
@@ -167,11 +174,11 @@ class EnsembleEstimator(BaseEstimator):
         return given
 
     def _config(self, given: dict[str, Any]) -> Config:
-        return make_configs(given, (), type(self).__name__)[0]
+        return make_configs(as_plain(given), (), type(self).__name__)[0]
 
     def _forecasts(self, X: Any, scaled: bool = False) -> list[Forecast]:
         check_is_fitted(self)
-        inputs, doubts = self._inputs(X), Doubts(self.model_.columns)
+        inputs, doubts = self._inputs(as_pandas(X)), Doubts(self.model_.columns)
         doubts.see(inputs, np.arange(len(inputs)))
         _warn(doubts.notes())
         return self.model_.forecast(inputs, scaled)

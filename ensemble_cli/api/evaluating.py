@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ensemble_cli.analysis.evaluation import Evaluation, evaluate
+from ensemble_cli.api.prediction import as_trained
 from ensemble_cli.datasets.dataset import without_codes
 from ensemble_cli.datasets.tables import Spelling
 from ensemble_cli.datasets.tables.labelled import read_labelled
@@ -25,7 +26,7 @@ def evaluate_file(
         file,
         model.columns,
         {each.target: each.classes for each in model.predictors},
-        replace(spelling, missing=missing),
+        as_trained(model, replace(spelling, missing=missing)),
         model.about.get("weight"),
         config["protocol"].get("column") if config["protocol"]["kind"] == "group" else None,
     )

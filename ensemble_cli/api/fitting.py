@@ -20,6 +20,8 @@ from ensemble_cli.running.source import Source
 from ensemble_cli.running.unit import one_thread
 from ensemble_cli.running.workers import Job, Work, Workers
 
+REMEMBERED = ("missing", "bounded", "encoding")
+
 
 def methods_to_fit(method: Any) -> list[Any]:
     """The `methods` of a config that fits this method, which comes last."""
@@ -56,9 +58,10 @@ def fit_model(
         workers.run(jobs, any(target.final.device == "cuda" for target in targets), advance)
 
     recipe = config.resolved()
-    recipe["data"] = {k: v for k, v in recipe["data"].items() if k in ("missing", "bounded")}
+    recipe["data"] = {k: v for k, v in recipe["data"].items() if k in REMEMBERED}
     about = {"method": method.name, "config": recipe, "versions": versions()}
     about |= {"weight": config.data.weight} if config.data.weight else {}
+    about |= {} if config.data.header else {"header": sources[0].dataset.header}
     rows = [source.whole(config).train for source in sources]
     columns = tuple(
         column.trained_on(

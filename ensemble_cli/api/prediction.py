@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,14 @@ class Asked:
                 predictor.uncertainty.errors.check_interval(self.level)
 
 
+def as_trained(model: Model, spelling: Spelling) -> Spelling:
+    """With what the model remembers of its training file as a whole."""
+    header, targets = model.about.get("header", ()), {each.target for each in model.predictors}
+    layouts = (tuple(header), tuple(name for name in header if name not in targets))
+    legacy = model.about["config"].get("data", {}).get("encoding")
+    return replace(spelling, legacy=legacy, layouts=layouts if header else ())
+
+
 def write_predictions(
     model: Model, file: Path, write: Writer, spelling: Spelling, asked: Asked
 ) -> list[str]:
@@ -46,7 +54,7 @@ def write_predictions(
 
     def chunks() -> Iterator[Chunk]:
         done = 0  # empty rows
-        for table in new_tables(file, model.columns, spelling):
+        for table in new_tables(file, model.columns, as_trained(model, spelling)):
             notes.extend(table.notes)
             if not len(table.lines):
                 continue

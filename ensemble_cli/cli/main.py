@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import io
 import os
+import shlex
 import sys
 from concurrent.futures import BrokenExecutor
 from typing import Annotated
@@ -49,12 +51,23 @@ def _options(
 def main() -> None:
     for name, value in ONE_THREAD.items():
         os.environ.setdefault(name, value)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # on Windows, a pipe would get Windows-1252
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     collect_rarely()
     atexit.register(gc.freeze)  # with torch loaded, a last collection takes a third of a second
     try:
         app()
     except InputError as error:
-        _fail(str(error), 2)
+        command = shlex.join(["ensemble", *sys.argv[1:], *error.options])
+        # A config's data takes no such options.
+        mends = error.options and sys.argv[1] != "run"
+        _fail(
+            f"{error}\nIf it suits your data, this gets past that:\n  {command}"
+            if mends
+            else str(error),
+            2,
+        )
     except (BrokenExecutor, ChildProcessError, MemoryError):
         _fail("A worker died or memory ran out. Finished work is kept: try fewer --jobs.", 1)
     except OSError as error:

@@ -3,17 +3,21 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 from ensemble_cli.cli import options as o
 from ensemble_cli.cli.saying import say
 from ensemble_cli.errors import InputError, require
 from ensemble_cli.output import STANDARD, Output
 
+if TYPE_CHECKING:
+    from ensemble_cli.datasets.tables import Spelling
+
 
 def predict(
+    context: Context,
     model_file: o.ModelFile,
     file: o.File,
     interval: o.Interval = None,
@@ -30,6 +34,8 @@ def predict(
     dates: o.Dates = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = False,
     force: o.Replace = False,
 ) -> None:
     """Predict a table's rows, and write each prediction beside its row."""
@@ -42,7 +48,7 @@ def predict(
     output.check(file, model_file)
     write = writer_for(out, output.is_standard and sys.stdout.isatty())
     with output.open() as sink:
-        spelling = _spelling(decimal, dates, sheet, missing)
+        spelling = _spelling(context)
         notes = write_predictions(model, file, partial(write, sink), spelling, asked)
     say(sys.stderr, *notes)
 
@@ -54,13 +60,16 @@ def _levels(text: str | None) -> list[float]:
         raise InputError(f"--quantiles {text}: give shares, such as 0.1,0.5,0.9.") from None
 
 
-def _spelling(decimal: Any, dates: Any, sheet: str | None, missing: list[str] | None) -> Any:
+def _spelling(context: Context) -> "Spelling":
     from ensemble_cli.datasets.tables import Spelling
 
-    return Spelling(decimal, dates, sheet, tuple(missing or ()))
+    asked = context.params
+    named = {key: asked[key] for key in ("decimal", "dates", "sheet", "encoding")}
+    return Spelling(**named, missing=tuple(asked["missing"] or ()), header=not asked["no_header"])
 
 
 def evaluate(
+    context: Context,
     model_file: o.ModelFile,
     file: o.File,
     format_: o.Structure = o.TextOrJson.text,
@@ -71,6 +80,8 @@ def evaluate(
     dates: o.Dates = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = False,
 ) -> None:
     """Score a model on your own labelled rows, beside what it promised."""
     from ensemble_cli.api.evaluating import evaluate_file
@@ -79,7 +90,7 @@ def evaluate(
     from ensemble_cli.report.formats import render
 
     model = load_model(model_file)
-    found, notes = evaluate_file(model, file, _spelling(decimal, dates, sheet, missing), interval)
+    found, notes = evaluate_file(model, file, _spelling(context), interval)
     say(sys.stderr, *notes)
     if format_ == "json":
         _print_json(list(map(evaluation_json, model.predictors, found)))

@@ -40,7 +40,7 @@ RUNNING, READING = "Running", "Reading the file"
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for results.")]
 Folder = Annotated[Path, Argument(metavar="DIR", help="A folder with runs, at any depth.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from `ensemble fit`.")]
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or Parquet table.")]
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV, Excel, Parquet or ARFF table.")]
 Target = Annotated[
     list[str], Option(metavar="COLUMN", help="The column to predict. Repeat it for several.")
 ]
@@ -158,6 +158,14 @@ Missing = Annotated[
         help="A word or number for a missing cell; none takes every number as it stands.",
         rich_help_panel=READING,
     ),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Of a text file: cp1250, cp1251, gbk...", rich_help_panel=READING),
+]
+NoHeader = Annotated[
+    bool,
+    Option("--no-header", help="Call the columns column_1, column_2...", rich_help_panel=READING),
 ]
 Sheet = Annotated[
     str | None, Option(metavar="NAME", help="The workbook's sheet.", rich_help_panel=READING)

@@ -17,7 +17,18 @@ if TYPE_CHECKING:
     from ensemble_cli.running.source import Source
     from ensemble_cli.storage.run import Run
 
-READING = ("target", "task", "weight", "drop", "keep", "decimal", "dates", "sheet", "missing")
+READING = (
+    "target",
+    "task",
+    "weight",
+    "drop",
+    "keep",
+    "decimal",
+    "dates",
+    "sheet",
+    "missing",
+    "encoding",
+)
 """Options that are keys of a config's `data` too."""
 
 
@@ -31,6 +42,7 @@ def _configured(
     data |= {"categories": asked["category"]} if asked.get("category") else {}
     data |= {"test": str(Path(asked["test"]).absolute())} if asked.get("test") else {}
     data |= {"bounded": False} if asked.get("unbounded") else {}
+    data |= {"header": False} if asked["no_header"] else {}
     given = {key: asked[key] for key in ("max_members", "metric") if asked.get(key)}
     given |= {"protocol": protocol_for(asked["group"], asked["time"]), "methods": methods} | more
     file, settings = Path(asked["file"]), asked["settings"] or ()
@@ -84,6 +96,8 @@ def compare(
     dates: o.Dates = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = False,
     jobs: o.Jobs = None,
     device: o.Devices = o.Device.auto,
     scheduler: o.Scheduler = None,
@@ -133,6 +147,7 @@ def _fit_line(context: Context, config: "Config", label: str) -> str:
     asked["effort"] = (effort := getattr(method, "effort", 1)) != 1 and effort
     names = (*READING, "category", "group", "time", "method", "effort", "max_members", "plugin")
     file, pieces = str(asked["file"]), ["--unbounded"] * asked["unbounded"]
+    pieces += ["--no-header"] * asked["no_header"]
     for name in (*names, "set", "out"):
         values = asked.get(name) or ()
         for value in map(str, values if isinstance(values, list | tuple) else [values]):
@@ -164,6 +179,8 @@ def select(
     decimal: o.Decimal = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = False,
     jobs: Annotated[
         int, Option(min=1, metavar="N", help="The cores to use.", rich_help_panel=o.RUNNING)
     ] = 1,
@@ -208,6 +225,8 @@ def fit(
     dates: o.Dates = None,
     sheet: o.Sheet = None,
     missing: o.Missing = None,
+    encoding: o.Encoding = None,
+    no_header: o.NoHeader = False,
     jobs: o.Jobs = None,
     device: o.Devices = o.Device.auto,
     scheduler: o.Scheduler = None,

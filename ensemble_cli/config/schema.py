@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 BUILT_IN = (*GENERATED, *SHIPPED, *FETCHED)
 DEFAULT_TRAINER = "levenberg-marquardt"
 DEFAULT_METHODS = ("single", "bagging", "boosting", "clustering", "sequential", "neuralbag")
-MAX_GENERATED_CELLS = 500_000_000
+MAX_GENERATED_ROWS, MAX_GENERATED_CELLS = 2_000_000, 500_000_000
 
 _listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 _path_as_text = BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)
@@ -38,7 +38,7 @@ AnyMethod = Annotated[SerializeAsAny[Method], one_of(METHODS, "method")]
 
 class Data(Settings):
     source: Annotated[str, Field(min_length=1), _path_as_text]
-    rows: Annotated[Count, Field(ge=2)] | None = None
+    rows: Annotated[Count, Field(ge=2, le=MAX_GENERATED_ROWS)] | None = None
     inputs: Annotated[Count, Field(le=10_000)] | None = None
     noise: Annotated[Real, Field(ge=0)] | None = None
     target: Annotated[
@@ -55,6 +55,8 @@ class Data(Settings):
     dates: Literal["day-first", "month-first"] | None = None
     sheet: str | None = None
     missing: Names = ()
+    encoding: str | None = None
+    header: bool = True
     bounded: bool = True
     predictions: bool = False
 
@@ -62,7 +64,9 @@ class Data(Settings):
     def spelling(self) -> "Spelling":
         from ensemble_cli.datasets.tables import Spelling
 
-        return Spelling(self.decimal, self.dates, self.sheet, self.missing)
+        return Spelling(
+            self.decimal, self.dates, self.sheet, self.missing, self.encoding, self.header
+        )
 
     @model_validator(mode="after")
     def _check_keys_against_source(self) -> Self:

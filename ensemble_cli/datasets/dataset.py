@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-Kind = Literal["number", "yes/no", "category", "date"]
+Kind = Literal["number", "yes/no", "category", "date", "time"]
 UNSEEN = -1.0
 """The code of a label that a category or yes/no column did not have in training."""
 
@@ -16,7 +16,7 @@ class Column:
     """One input, and how it is read. Its cells are held as floats, with NaN for a missing one.
 
     A number is itself, yes/no is 1 or 0, a date is days since 1970-01-01 (the fraction is the
-    time of day), and a category is its index in the sorted `categories`.
+    time of day), a time is that fraction, and a category is its index in the sorted `categories`.
     """
 
     name: str
@@ -25,6 +25,7 @@ class Column:
     # Decided in training, and stored in the model so that new rows are read alike.
     spelling: str = field(default="", compare=False)  # its decimal mark or date order, if known
     percent: bool | None = field(default=None, compare=False)  # whether it had signs, if known
+    unit: str = field(default="", compare=False)  # that may follow its numbers
     marks: tuple[str, ...] = ()  # the user's own words for a missing cell
     codes: tuple[float, ...] = ()  # numbers that stand for a missing cell
     # What a model's training rows held.
@@ -71,6 +72,7 @@ class Cases:
     positions: np.ndarray | None = None  # (row,), its place among that table's rows, from 0
     folds: np.ndarray | None = None  # (row,), the user's own: the fold that tests it, or -1
     spoilt: np.ndarray | None = None  # (row,), true where a wild cell keeps a row out of use
+    header: tuple[str, ...] = ()  # all the columns of the user's file
     notes: tuple[str, ...] = ()  # sentences for the user: what was left out or looks wrong
 
     def where(self, kept: np.ndarray) -> Self:

@@ -122,6 +122,8 @@ def _features(
         yield Feature(index, Form.VALUE, blank=middle)
     if gaps and not ticks:
         yield Feature(index, Form.MISSING)
+    if column.kind == "time" and len(present) and not ticks:
+        yield from (Feature(index, form, 1.0, middle) for form in (Form.SINE, Form.COSINE))
     if column.kind == "date" and len(present) and not ticks:
         span, weekdays = np.ptp(present), np.unique(np.floor(present) % 7)
         if span >= 14 and len(weekdays) > 1:

@@ -112,7 +112,7 @@ class Findings:
 def _ruined(cells: Sequence[Record]) -> list[str]:
     return [
         f"{cell['dataset']}, {cell['method']}: the range leaves out {cell['ruined']} reruns with "
-        f"over {RUINED} times the usual error; with them the mean is {float(cell['reference']):.3g}."
+        f"over {RUINED} times the usual error; with those, it is {float(cell['reference']):.3g}."
         for cell in cells
         if int(cell.get("ruined", 0))
     ]

@@ -75,6 +75,8 @@ def effect(
     if column.kind == "date" and places.min() > FIRST_DAY and places.max() < LAST_DAY:
         axes.xaxis.set_major_locator(days := AutoDateLocator(minticks=2, maxticks=6))
         axes.xaxis.set_major_formatter(ConciseDateFormatter(days))
+    elif column.kind == "time":
+        axes.set_xticks(np.linspace(0, 1, 5), [f"{hour:02}:00" for hour in range(0, 25, 6)])
     elif column.percent:
         axes.xaxis.set_major_formatter(lambda value, _: f"{100 * value:g}%")
     axes.set_title(wrapped(shortened(column.name, 80), 44), weight="bold")

@@ -151,7 +151,7 @@ def _values(column: Column) -> str:
     else:
         ends = dict.fromkeys(str(_spelt(column, end)) for end in (column.low, column.high))
         said = (", " if column.kind == "yes/no" else " to ").join(ends)
-    return said + ", or blank" * column.gaps
+    return f"{said} {column.unit}".rstrip() + ", or blank" * column.gaps
 
 
 def _spelt(column: Column, value: float, plain: bool = False) -> Any:
@@ -160,6 +160,8 @@ def _spelt(column: Column, value: float, plain: bool = False) -> Any:
         return None
     if column.kind == "date":
         return str(np.datetime64(int(np.floor(value)), "D"))
+    if column.kind == "time":
+        return "{:02}:{:02}".format(*divmod(round(1440 * value), 60))
     if column.kind != "number":
         return (column.categories or ("no", "yes"))[int(value)]
     return value if plain else f"{100 * value:g}%" if column.percent else figure(value, digits=7)
@@ -195,6 +197,7 @@ def model_json(model: Model, predictor: Predictor) -> dict[str, Any]:
 def describe_graph(model: Model, level: float | None) -> Iterator[str]:
     """How to feed the exported graph, and what comes out."""
     coding = {"number": "", "yes/no": ": yes = 1, no = 0", "date": ": days since 1970-01-01"}
+    coding["time"] = ": the fraction of the day, so noon = 0.5"
     for column in model.columns:
         how = coding.get(column.kind, f": {_numbered(column.categories)}")
         yield f"  {column.name}{': 20% = 0.2' if column.percent else how}"

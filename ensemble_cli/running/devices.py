@@ -17,8 +17,8 @@ def check_cuda(config: Config) -> None:
     """Refuse `--device cuda` where it cannot work."""
     if not _has_gpu():
         raise InputError(
-            "--device cuda: torch finds no CUDA GPU here. Use --device cpu, or install the "
-            "NVIDIA driver and a CUDA build of torch."
+            "--device cuda: torch finds no CUDA GPU that it can use. Use --device cpu, or install "
+            "the NVIDIA driver and a CUDA build of torch."
         )
     if _uses_backprop(config):
         require("numba_cuda", "backprop on a GPU", "numba-cuda[cu13]", "numpy<2.5")
@@ -58,4 +58,7 @@ def _uses_backprop(config: Config) -> bool:
 def _has_gpu() -> bool:
     import torch
 
-    return torch.cuda.is_available()
+    try:  # a card may be too old for this build of torch
+        return torch.cuda.is_available() and bool(torch.ones(1, device="cuda").add_(1).item())
+    except (RuntimeError, AssertionError):
+        return False

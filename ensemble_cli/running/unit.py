@@ -21,6 +21,7 @@ from ensemble_cli.model.preprocessing import Preprocessing
 from ensemble_cli.pool.fold import Trained, TrainingFold
 from ensemble_cli.pool.lockstep import Asks, in_lockstep
 from ensemble_cli.pool.selection import Selection
+from ensemble_cli.process import THREAD_LIMIT
 from ensemble_cli.running.source import Fold, Place, Source
 from ensemble_cli.training.batching import Order, train
 from ensemble_cli.training.rows import Rows
@@ -111,7 +112,13 @@ def one_thread(methods: Sequence[Method]) -> Iterator[None]:
     """So that no number depends on the machine's cores."""
     for method in methods:
         method.load()
-    with _thread_pools(len(sys.modules)).limit(limits=1):
+    pools = _thread_pools(len(sys.modules))
+    # OpenMP's limit is each thread's own, and that of BLAS is the process's.
+    blas, openmp = (pools.select(user_api=name) for name in ("blas", "openmp"))
+    with (
+        openmp.limit(limits=1),
+        THREAD_LIMIT.held(lambda: blas.limit(limits=1).restore_original_limits),
+    ):
         yield
 
 

@@ -31,7 +31,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Workers:
-    jobs: int | None = None  # processes; None or -1 means one for each core
+    jobs: int | None = None  # processes; None or -1 means one for each core, and -2 one fewer
     device: str = "auto"
     scheduler: str | None = None
 
@@ -61,7 +61,8 @@ class Workers:
 
         if gpu:  # one process fills it
             return 1
-        return self.jobs if self.jobs and self.jobs > 0 else cpu_count()
+        jobs = int(self.jobs or -1)
+        return jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs)
 
 
 def _completed(
@@ -110,7 +111,8 @@ def _execute_in_worker(source: Source, unit: Work) -> Any:
 
 
 def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Any], None]) -> None:
-    from distributed import Client, KilledWorker, as_completed
+    from distributed import CancelledError, Client, KilledWorker
+    from distributed.comm import CommClosedError
 
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -120,20 +122,39 @@ def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Any], No
             "Start one with `dask scheduler`."
         ) from None
     with client:
-        # Data goes as a task's result, which Dask makes again if the worker that held it dies.
-        sources: dict[Source, Any] = {job.source: None for job in jobs}
-        sources = {source: client.submit(_same, source, pure=False) for source in sources}
-        code = code_version(ALL_CODE)
-        running = {
-            client.submit(_execute_remotely, sources[job.source], job.unit(), code, pure=False): job
-            for job in jobs
-        }
-        for future in as_completed(running, loop=client.loop):
-            try:
-                deliver(running.pop(future), future.result())
-            except KilledWorker:
-                raise ChildProcessError("Dask workers keep dying; do they lack memory?") from None
-            future.release()
+        try:
+            _share_out(client, jobs, deliver)
+        except KilledWorker:
+            raise ChildProcessError("Dask workers keep dying; do they lack memory?") from None
+        except (CancelledError, CommClosedError, ImportError, RuntimeError) as error:
+            absent = isinstance(error, ImportError) or "deserialization" in str(error)
+            if not absent and client.status == "running" and isinstance(error, RuntimeError):
+                raise
+            fault = (
+                "cannot load the work. Install this version of ensemble for it and its workers"
+                if absent
+                else "was lost. Start it again"
+            )
+            raise InputError(
+                f"The Dask scheduler at {address} {fault}, and repeat the command. Finished work "
+                "is kept."
+            ) from None
+
+
+def _share_out(client: Any, jobs: Sequence[Job], deliver: Callable[[Job, Any], None]) -> None:
+    from distributed import as_completed
+
+    # Data goes as a task's result, which Dask makes again if the worker that held it dies.
+    sources: dict[Source, Any] = {job.source: None for job in jobs}
+    sources = {source: client.submit(_same, source, pure=False) for source in sources}
+    code = code_version(ALL_CODE)
+    running = {
+        client.submit(_execute_remotely, sources[job.source], job.unit(), code, pure=False): job
+        for job in jobs
+    }
+    for future in as_completed(running, loop=client.loop):
+        deliver(running.pop(future), future.result())
+        future.release()
 
 
 def _same(source: Source) -> Source:

@@ -6,7 +6,7 @@ Values are laid out as (network, unit, row).
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.network import Shape
+from ensemble_cli.process import THREAD_LIMIT
 from ensemble_cli.training.request import Request, pad, shared_table
 
 aten = torch.ops.aten
@@ -36,6 +37,12 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
     "silu": (torch.nn.functional.silu, lambda g, z, a: aten.silu_backward.default(g, z)),
     "elu": (torch.nn.functional.elu_, lambda g, z, a: aten.elu_backward.default(g, 1, 1, 1, 1, a)),
 }
+
+
+def _one_thread() -> Callable[[], None]:
+    restore = partial(torch.set_num_threads, torch.get_num_threads())
+    torch.set_num_threads(1)
+    return restore
 
 
 def whole_vectors(rows: int) -> int:
@@ -143,15 +150,12 @@ class TorchTrainer:
     @staticmethod
     @contextmanager
     def environment() -> Iterator[None]:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # decayed weights get that small, and are slow on Intel
         try:
-            with torch.inference_mode(), np.errstate(all="ignore"):
+            with THREAD_LIMIT.held(_one_thread), torch.inference_mode(), np.errstate(all="ignore"):
                 yield
         finally:
             torch.set_flush_denormal(False)
-            torch.set_num_threads(threads)
 
     @staticmethod
     def free_bytes() -> int:

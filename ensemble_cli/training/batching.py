@@ -40,8 +40,7 @@ def train(orders: Sequence[Order], device: str = "cpu", threads: int = 1) -> lis
     jobs = [partial(_train_batch, batch, device) for batch in batches(requests, device)]
     jobs += [partial(_call, order) for order in orders if not isinstance(order, Request)]
     if threads > 1 and len(jobs) > 1:
-        # The outer environment keeps one thread from restoring what another still needs.
-        with _torch_environment(), ThreadPool(min(threads, len(jobs))) as pool:
+        with ThreadPool(min(threads, len(jobs))) as pool:
             done = pool.map(call, jobs, chunksize=1)
     else:
         done = list(map(call, jobs))

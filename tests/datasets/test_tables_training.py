@@ -146,7 +146,13 @@ BAD_FILES = [
     ("a,y\n1\n" + ROWS, "line 2: the header names 2 columns, but this row has 1"),
     ('a,y\n1,"2\n' + ROWS, "line 2: a quoted cell does not end"),
     ('Title\n\na,y\n"1\n",2\n\n3,\nten,4\n' + ROWS, "line 8, column 'a': 'ten' is not a number"),
-    ("a,y\n" + ROWS.replace(",", " kg,"), "'1 kg' .*units belong in the header"),
+    (
+        "a,y\n"
+        + ROWS.replace(",", " kg,") * 9
+        + "3 lb,1\n" * 2
+        + "".join(f"{n}.5 kg,1\n" for n in range(20)),
+        "'3 lb' .*is not in kg",
+    ),
     (gzip.compress(ROWS.encode() * 9, mtime=0), "Unpack it"),
     (b"PK\x03\x04 cut short", "damaged"),
     (b"PAR1 cut short", "damaged"),

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import UNSEEN, Column, Kind
 from ensemble_cli.datasets.odd_values import declared_codes
+from ensemble_cli.datasets.tables.clock import are_times, read_clock
 from ensemble_cli.datasets.tables.dates import are_dates, read_dates
 from ensemble_cli.datasets.tables.labels import match_labels, read_labels
 from ensemble_cli.datasets.tables.numbers import are_numbers, percent_signs, read_numbers
@@ -20,12 +21,11 @@ from ensemble_cli.datasets.tables.table import (
     sample,
     words,
 )
+from ensemble_cli.datasets.tables.units import count_measured, unit_of
 
 YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
-WITH_UNIT = r"^[-+]?\d[\d.,]*\s?(?P<unit>[\pL°][\pL²³/]{0,7})$"
 POSTCODE = re.compile(r"(?i)(.*[ _.-])?(zip|plz|(zip|post|postal)[ _.-]?code)")
-FRACTIONS = "'{}' is read as fractions: 50% is 0.5."
 SPELLINGS = {"number": {"point", "comma"}, "date": {"day-first", "month-first"}}
 
 
@@ -37,20 +37,16 @@ def kind_of(cells: pa.Array) -> Kind:
         return "date" if pa.types.is_temporal(cells.type) else "number"
     text = sample(cells)
     numbers = are_numbers(text).sum()
-    if 2 * numbers >= len(text) or 2 * (numbers + _with_one_unit(text)) > len(text):
+    if 2 * numbers >= len(text) or 2 * (numbers + count_measured(text, numbers)) > len(text):
         return "number"
+    if 10 * are_times(text).sum() >= 9 * len(text):
+        return "time"
     if 2 * are_dates(text).sum() >= len(text):
         return "date"
     distinct = words(cells.unique()).drop_null()
     yes, no = matching(distinct, YES), matching(distinct, NO)
     one_sided = matching(distinct, "yes|no|true|false").all()  # a lone F or Y is a label
     return "yes/no" if (yes | no).all() and (one_sided or (yes.any() and no.any())) else "category"
-
-
-def _with_one_unit(text: pa.Array) -> int:
-    """How many cells are a number and a unit, if that unit is always the same."""
-    units = pc.extract_regex(text, WITH_UNIT).drop_null().field("unit")
-    return len(units) if len(units.unique()) == 1 else 0
 
 
 def is_postcode(name: str, cells: pa.Array) -> bool:
@@ -72,8 +68,16 @@ def learn_column(table: Table, index: int, kind: Kind, mend: str) -> tuple[Colum
     column = Column(name, kind, marks=marks)
     if kind == "number":
         signed = bool(percent_signs(table.cells[index]).any())
-        column = replace(column, percent=signed, codes=declared_codes(marks))
+        unit = unit_of(table.cells[index])
+        column = replace(column, percent=signed, unit=unit, codes=declared_codes(marks))
     return column, read_column(table, index, column, mend)
+
+
+def unit_notes(column: Column) -> list[str]:
+    fractions = [f"'{column.name}' is read as fractions: 50% is 0.5."] * bool(column.percent)
+    return fractions + [f"'{column.name}' is read as numbers, in {column.unit}."] * bool(
+        column.unit
+    )
 
 
 def with_spelling(table: Table, index: int, column: Column) -> Column:
@@ -90,6 +94,8 @@ def read_column(table: Table, index: int, column: Column, mend: str = "") -> np.
         return read_numbers(table, index, column, mend)
     if column.kind == "date":
         return read_dates(table, index, column.spelling, mend)
+    if column.kind == "time":
+        return read_clock(table, index, mend)
     if column.kind == "yes/no":
         text = words(table.cells[index])
         yes, no = matching(text, rf"{YES}|1(?:[.,]0+)?"), matching(text, rf"{NO}|0(?:[.,]0+)?")

@@ -10,7 +10,7 @@ from ensemble_cli.datasets.tables.table import Table, is_text, mask, matching, s
 CLOCK = r"(?:(?:t|,? +)\d\d?:\d\d.*)?"
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{CLOCK}|\d{{4}}-(?:0\d|1[0-2])"
+YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{CLOCK}|\d{{4}}-(?:0\d|1[0-2])|\d{{8}}t\d{{4}}.*"
 YEAR_LAST = rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({CLOCK})"
 NAMED = (
     rf"(?:[a-z]{{3,9}},? )?(?:{DAY}[- /]?{MONTH}|{MONTH} {DAY}),?[- /]?(?:\d{{4}}|\d\d){CLOCK}"
@@ -84,6 +84,8 @@ def _order(table: Table, index: int, text: pa.Array, remembered: str) -> str:
             unclear,
             "is ambiguous: the day or the month could come first. Say which with "
             "--dates day-first or --dates month-first (data.dates).",
+            "--dates",
+            "day-first",
         )
         order = "day-first"
     table.settled[index] = order

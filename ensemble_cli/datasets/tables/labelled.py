@@ -17,6 +17,7 @@ from ensemble_cli.datasets.tables.roles import read_groups, read_weights
 from ensemble_cli.datasets.tables.sources import whole_table
 from ensemble_cli.datasets.tables.table import Spelling, Table, mask, words
 from ensemble_cli.datasets.tables.targets import dropped
+from ensemble_cli.datasets.tables.units import unit_of
 from ensemble_cli.errors import InputError
 
 
@@ -91,5 +92,6 @@ def _target(
     if kind_of(cells) == "yes/no":
         return read_column(table, index, yes_or_no)
     marks = {column.spelling for column in columns if column.kind == "number"} - {""}
-    values = read_column(table, index, Column(name, spelling=min(marks) if len(marks) == 1 else ""))
+    mark = min(marks) if len(marks) == 1 else ""
+    values = read_column(table, index, Column(name, spelling=mark, unit=unit_of(cells)))
     return np.where(np.isin(values, declared_codes(table.spelling.marks)), np.nan, values)

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ensemble_cli.datasets.dataset import Column
+from ensemble_cli.datasets.tables.headers import has_row_names, is_data, names_without_header
 from ensemble_cli.datasets.tables.table import (
     CHUNK_CELLS,
     Held,
@@ -75,7 +76,7 @@ def find_header(head: Sequence[Line], wanted: Wanted) -> tuple[int, int]:
     Titles and export details can mention a name too, but they leave most of their row empty.
     """
     sizes = [sum(map(bool, map(str.strip, cells))) for _, cells in head]
-    keys = set(map(name_key, wanted.names))
+    keys = set(map(name_key, wanted.names if wanted.spelling.header else ()))
     hits = [len(keys.intersection(map(name_key, _names(cells)))) for _, cells in head]
     widest = max(sizes)
     best = max(range(len(head)), key=lambda i: (hits[i], 3 * sizes[i] > 2 * widest))
@@ -83,7 +84,11 @@ def find_header(head: Sequence[Line], wanted: Wanted) -> tuple[int, int]:
 
 
 def tables_from_rows(
-    rows: Iterable[Line], source: str, separator: str | None, wanted: Wanted
+    rows: Iterable[Line],
+    source: str,
+    separator: str | None,
+    wanted: Wanted,
+    said: Sequence[str] = (),
 ) -> Iterator[Table]:
     """The table in `rows`, in at least one chunk."""
     empty: list[int] = []
@@ -92,28 +97,36 @@ def tables_from_rows(
     if not head:
         raise InputError(f"{source} is empty. It needs a row of column names, then rows of data.")
     start, hits = find_header(head, wanted)
-    line, names = head[start][0], _names(head[start][1])
-    while separator and len(names) > 1 and not names[-1]:
-        names.pop()
-    notes = [f"Skipped what stands above the header on line {line}."] if start else []
-    empty[:] = [each for each in empty if each > line]
+    headed = wanted.spelling.header and (hits or not wanted.spelling.layouts)
+    line, names, below = head[start][0], _names(head[start][1]), head[start + 1 :]
+    if not headed:
+        width = max(len(cells) - _blanks_at_end(cells) for _, cells in head[start:])
+        if wanted.spelling.layouts and len(names) in map(len, wanted.spelling.layouts):
+            width = len(names)
+        names, below = names_without_header(width, wanted.spelling, source), head[start:]
+    elif separator:
+        names = names[: max(1, len(names) - _blanks_at_end(names))]
+        names = [""] * has_row_names(len(names), [cells for _, cells in below], separator) + names
+    notes = [f"Skipped what stands above the {'header on' if headed else 'data in'} line {line}."]
+    notes, empty[:] = [*said, *notes * bool(start)], [each for each in empty if each > line]
     blank = Table(
         source, tuple(names), (), np.array([line]), wanted.spelling, separator, empty=empty
     )
-    if not hits and 2 * sum(bool(re.fullmatch(r"[-+.,\de]+", name)) for name in names) > len(names):
+    unsure = headed and not (hits and wanted.columns)
+    if unsure and is_data(head[start][1], [cells for _, cells in head[:start] + below]):
         raise InputError(
             f"{blank.place(0)} holds numbers where the header should be. Add a first row that "
-            f"names the columns, '{wanted.names[0]}' among them."
+            "names the columns, or give --no-header (data.header: false), which calls them "
+            f"column_1 to column_{len(names)}."
         )
-    if not hits:
+    if headed and not hits:
         blank.find(wanted.names[0])
 
-    below = head[start + 1 :]
     if below and re.fullmatch(r"[-–=+: ]{3,}", " ".join(below[0][1])):
         notes.append(f"Skipped line {below.pop(0)[0]}, a row of dashes below the header.")
 
     body = _less_footer(chain(below, rows), len(names), wanted, notes)
-    size = CHUNK_CELLS // len(names)
+    size = max(1, CHUNK_CELLS // len(names))
     chunk = _chunk(blank, islice(body, size))
     for first in body:
         yield chunk
@@ -122,6 +135,10 @@ def tables_from_rows(
         plural = "s" * (len(empty) > 1)
         notes.append(f"Skipped {len(empty):,} empty row{plural}, the first on line {empty[0]:,}.")
     yield replace(chunk, notes=tuple(notes))
+
+
+def _blanks_at_end(cells: list[str]) -> int:
+    return next((count for count, cell in enumerate(reversed(cells)) if cell.strip()), len(cells))
 
 
 def _names(cells: list[str]) -> list[str]:

@@ -12,7 +12,7 @@ from ensemble_cli.datasets.tables.columns import read_column
 from ensemble_cli.datasets.tables.layout import Wanted
 from ensemble_cli.datasets.tables.sources import file_tables
 from ensemble_cli.datasets.tables.table import Spelling, Table
-from ensemble_cli.errors import InputError
+from ensemble_cli.errors import InputError, refuse_all
 
 
 def new_tables(path: Path, columns: Sequence[Column], spelling: Spelling) -> Iterator[Table]:
@@ -40,11 +40,16 @@ def inputs_of(table: Table, columns: Sequence[Column]) -> np.ndarray:
         raise InputError(f"{table.source} has no column '{absent}', in that letter case. Add it.")
 
     inputs = np.full((len(table.lines), len(columns)), np.nan)
-    declared = declared_codes(table.spelling.marks)
+    declared, faults = declared_codes(table.spelling.marks), []
     for index, (place, column) in zip(indices, used.items(), strict=True):
-        ready = table.ready(index, column.marks + table.spelling.marks)
-        values = read_column(ready, index, replace(column, codes=column.codes + declared))
+        try:
+            ready = table.ready(index, column.marks + table.spelling.marks)
+            values = read_column(ready, index, replace(column, codes=column.codes + declared))
+        except InputError as error:
+            faults.append(error)
+            continue
         if column.kind == "number":
             values[np.isin(values, declared)] = np.nan
         inputs[:, place] = values
+    refuse_all(faults)
     return inputs

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.datasets.tables.table import Held, Table, is_text, mask, matching, sample, words
+from ensemble_cli.datasets.tables.units import without_unit
 
 SPACE = "[ \u00a0\u202f\u2009]"
 CURRENCY = r"(?:(?:us|r)?\p{Sc}|usd|eur|gbp|chf)"
@@ -30,6 +31,7 @@ def are_numbers(text: pa.Array) -> np.ndarray:
 
 def read_numbers(table: Table, index: int, column: Column, mend: str = "") -> np.ndarray:
     """A column as finite numbers and NaN. `mend` is added to the refusal of anything else."""
+    table = without_unit(table, index, column.unit)
     cells = table.cells[index]
     if is_text(cells):
         typed = table.holding(index, Held.NUMBER)
@@ -95,11 +97,15 @@ def _parse(table: Table, index: int, remembered: str, mend: str) -> np.ndarray:
 
     bare, other = _bare(text), "comma" if mark == "point" else "point"
     wrong = mask(text.is_valid()) & ~matching(bare, GRAMMARS[mark])
+    strays = wrong & ~matching(bare, GRAMMARS[other])
+    said = cells.filter(strays).unique()
+    plain = len(said) <= 3 and matching(words(said), r"[^\d=]+").all()  # such as 'tbd'
     table.refuse(
         index,
-        wrong & ~matching(bare, GRAMMARS[other]),
-        "is not a number. Correct it or leave the cell empty; units belong in the header, and "
-        f"the header is one row. {mend}".strip(),
+        strays,
+        "is not a number. Correct it, or declare it with --missing (data.missing); the header is "
+        f"one row. {mend}".strip(),
+        *(f"--missing={word.strip()}" for word in (said.to_pylist() if plain else ())),
     )
     table.refuse(
         index,
@@ -176,5 +182,7 @@ def _borrowed_mark(table: Table, index: int, unclear: np.ndarray, remembered: st
         unclear,
         "is ambiguous: its mark could be a decimal mark or a thousands separator. Name the "
         "decimal mark with --decimal point or --decimal comma (data.decimal).",
+        "--decimal",
+        "comma" if table.separator == ";" else "point",
     )
     return "point"

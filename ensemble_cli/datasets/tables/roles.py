@@ -23,7 +23,7 @@ def read_groups(table: Table, index: int) -> np.ndarray:
 
 def read_times(table: Table, index: int) -> np.ndarray:
     """Numbers that sort the rows, from numbers, dates, or periods such as 2024-Q1."""
-    kind: Kind = "number" if kind_of(table.cells[index]) == "number" else "date"
+    kind: Kind = found if (found := kind_of(table.cells[index])) in ("number", "time") else "date"
     if kind == "date" and matching(text := words(table.cells[index]), PERIOD).all():
         year, part = (
             each.cast("int64").to_numpy() for each in pc.extract_regex(text, PERIOD).flatten()

@@ -49,7 +49,7 @@ def why_misleading(
         steps = values - positions
         if steps[0] in (0, 1) and np.ptp(steps) == 0 and not MEASURE_NAME.fullmatch(column.name):
             return "it counts the rows"
-        if ID_NAME.fullmatch(column.name) and len(np.unique(values)) == len(values):
+        if ID_NAME.fullmatch(column.name) and 2 * len(np.unique(values)) > len(values):
             return "it numbers the rows, like an ID"
     return None
 

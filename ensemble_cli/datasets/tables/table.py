@@ -31,6 +31,11 @@ class Spelling:
     dates: Literal["day-first", "month-first"] | None = None
     sheet: str | None = None
     missing: tuple[str, ...] = ()  # words and numbers for a missing cell, or "none"
+    encoding: str | None = None
+    header: bool = True
+    # What a model remembers of its training file.
+    legacy: str | None = None  # its encoding, for text that is not Unicode
+    layouts: tuple[tuple[str, ...], ...] = ()  # if it had no header: its columns, and its inputs
 
     @property
     def trusts_numbers(self) -> bool:
@@ -65,6 +70,7 @@ class Table:
     settled: dict[int | str, str] = field(default_factory=dict)
     empty: Sequence[int] = ()  # the lines of the empty rows so far, in order
     held: np.ndarray | None = None  # (row, column) of `Held`, unless all text is text
+    nominal: frozenset[int] = frozenset()  # the columns that the file declares to be labels
 
     def __post_init__(self) -> None:
         if len(self.names) > MAX_COLUMNS:
@@ -129,7 +135,7 @@ class Table:
     def place(self, row: int) -> str:
         return f"{self.source}, {self.line_word} {self.lines[row]}"
 
-    def refuse(self, index: int, wrong: np.ndarray, problem: str) -> None:
+    def refuse(self, index: int, wrong: np.ndarray, problem: str, *options: str) -> None:
         """Raise `problem` for the first cell of column `index` where `wrong` is true, if any."""
         if wrong.any():
             row, count = int(wrong.argmax()), int(wrong.sum())
@@ -137,7 +143,8 @@ class Table:
             shown = "an empty cell" if value in (None, "") else repr(str(value).strip()[:60])
             more = f" (and {count - 1:,} more)" if count > 1 else ""
             raise InputError(
-                f"{self.place(row)}, column '{self.names[index]}': {shown}{more} {problem}"
+                f"{self.place(row)}, column '{self.names[index]}': {shown}{more} {problem}",
+                options,
             )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ensemble_cli.datasets.dataset import Cases, Column, Dataset, Target, without_codes
 from ensemble_cli.datasets.odd_values import declared_codes, screened
-from ensemble_cli.datasets.tables.columns import FRACTIONS, kind_of, learn_column, read_column
+from ensemble_cli.datasets.tables.columns import kind_of, learn_column, read_column, unit_notes
 from ensemble_cli.datasets.tables.labels import NUMBER, read_labels
 from ensemble_cli.datasets.tables.table import Spelling, Table, mask, sample, words
 from ensemble_cli.errors import InputError
@@ -23,6 +23,7 @@ CODE_LETTERS = 3
 def read_target(table: Table, index: int, task: Task | None) -> Target:
     """Text and yes/no are classes, and numbers are not, unless `task` says otherwise."""
     name, kind = table.names[index], kind_of(table.cells[index])
+    task = task or ("classification" if index in table.nominal else None)
     if task == "classification" or (kind in ("category", "yes/no") and not task):
         return _classes(table, index, kind)
     if kind == "yes/no":
@@ -34,7 +35,7 @@ def read_target(table: Table, index: int, task: Task | None) -> Target:
         )
     mend = "For classes, give --task classification (data.task)."
     column, values = learn_column(table, index, kind, mend)
-    notes = [FRACTIONS.format(name)] * bool(column.percent)
+    notes = unit_notes(column)
     distinct = np.unique(present := values[np.isfinite(values)])
     few = 1 < len(distinct) <= min(FEW_WHOLE_NUMBERS, len(present) / 3)
     if few and not task and not (distinct % 1).any():

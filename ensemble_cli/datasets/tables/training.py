@@ -11,10 +11,10 @@ import pandas as pd
 from ensemble_cli.datasets.dataset import Cases, Column, Dataset, Kind, Target
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.columns import (
-    FRACTIONS,
     is_postcode,
     kind_of,
     learn_column,
+    unit_notes,
     with_spelling,
 )
 from ensemble_cli.datasets.tables.layout import Wanted
@@ -24,7 +24,7 @@ from ensemble_cli.datasets.tables.screening import cautions, why_misleading, why
 from ensemble_cli.datasets.tables.sources import frame_table, whole_table
 from ensemble_cli.datasets.tables.table import Spelling, Table, sample
 from ensemble_cli.datasets.tables.targets import Task, datasets_of, dropped, read_target
-from ensemble_cli.errors import InputError
+from ensemble_cli.errors import InputError, refuse_all
 
 MIN_ROWS = 5
 UNSTATED = Spelling()
@@ -68,7 +68,6 @@ def read_datasets(
             table = table.ready(index, spelling.marks)
 
     notes = list(table.notes)
-    table, wanted, positions = _rows_with_a_target(table, aims, task, notes)
     unused = {
         *aims,
         *left,
@@ -77,13 +76,19 @@ def read_datasets(
         *[weighing] * (weighing not in kept),
         *[timing] * predictions,
     }
-    inputs = {
-        index: learn_column(
-            table, index, "category" if index in labelled else _kind(table, index), FILE_MEND
-        )
-        for index, name in enumerate(table.names)
-        if name and index not in unused
-    }
+    faults, inputs = list[InputError](), dict[int, Input]()
+    try:
+        table, wanted, positions = _rows_with_a_target(table, aims, task, notes)
+    except InputError as error:
+        faults.append(error)
+    for index, name in enumerate(table.names):
+        if name and index not in unused:
+            kind = "category" if index in labelled else _kind(table, index)
+            try:
+                inputs[index] = learn_column(table, index, kind, FILE_MEND)
+            except InputError as error:
+                faults.append(InputError(str(error), error.options or [f"--drop={name}"]))
+    refuse_all(faults)
     for index, (name, cells) in enumerate(zip(table.names, table.cells, strict=True)):
         if not name and len(sample(cells)):
             notes.append(f"Left out column {index + 1}: it has no name. Name it to use it.")
@@ -141,7 +146,8 @@ def array_cases(names: Sequence[str], inputs: np.ndarray, spelling: Spelling = U
 
 def _kind(table: Table, index: int) -> Kind:
     kind, cells = kind_of(table.cells[index]), table.cells[index]
-    return "category" if kind == "number" and is_postcode(table.names[index], cells) else kind
+    coded = kind == "number" and (index in table.nominal or is_postcode(table.names[index], cells))
+    return "category" if coded else kind
 
 
 def _refuse_duplicates(table: Table) -> None:
@@ -206,6 +212,6 @@ def _assemble(table: Table, inputs: dict[int, Input], notes: list[str]) -> Cases
     if not inputs:
         raise InputError(" ".join([f"{table.source} has no input column to learn from.", *notes]))
     columns = tuple(with_spelling(table, index, column) for index, (column, _) in inputs.items())
-    fractions = [FRACTIONS.format(column.name) for column in columns if column.percent]
+    units = [note for column in columns for note in unit_notes(column)]
     values = np.column_stack([cells for _, cells in inputs.values()])
-    return Cases(columns, values, lines=table.lines, notes=(*notes, *fractions))
+    return Cases(columns, values, lines=table.lines, header=table.names, notes=(*notes, *units))
