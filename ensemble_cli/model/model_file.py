@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
-
 from ensemble_cli import archive
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
@@ -17,6 +15,7 @@ from ensemble_cli.model.likelihoods import LIKELIHOODS
 from ensemble_cli.model.members import restored
 from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.model.preprocessing import Preprocessing
+from ensemble_cli.model.soundness import checked
 from ensemble_cli.model.spread import Spread
 
 FORMAT = 2
@@ -47,16 +46,10 @@ def load_model(path: Path) -> Model:
         header, arrays = archive.load(path, MAX_BYTES)
         if (found := header["ensemble_model_format"]) <= FORMAT:
             stored = (format_1.migrated if found == 1 else archive.unpack)(header, arrays)
-            model = _assemble(stored)
-            blank = np.full((1, len(model.columns)), np.nan)
-            if not all(
-                np.isfinite(f.predictions + f.scales[0, 0]).all() for f in model.forecast(blank)
-            ):
-                raise ValueError("its weights are not finite")
-            return model
+            return checked(_assemble(stored))
     except PermissionError:
         raise
-    except (*archive.DAMAGE, IndexError, AttributeError) as error:
+    except (*archive.DAMAGE, IndexError, AttributeError, ArithmeticError) as error:
         raise InputError(
             f"{path} is damaged, or is not a model ({error}). Copy it again, or fit a new one."
         ) from None

@@ -18,7 +18,9 @@ def predicted(*arguments, **options):
     return pd.read_csv(io.StringIO(ensemble("predict", *arguments, "--bare", **options).stdout))
 
 
-@pytest.mark.parametrize("name", ["format-1/auto", "format-1/boosting", "format-2/auto"])
+@pytest.mark.parametrize(
+    "name", ["format-1/auto", "format-1/boosting", "format-2/auto", "format-2/small"]
+)
 def test_a_stored_model_of_any_format_still_predicts_the_same(name):
     path = FIXTURES.parent / name
     now = predicted(path.with_suffix(".model"), path.with_name("rows.csv"), "--interval", 0.9)
