@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 TABLES := build/suite-packages/ready
-# For development only; the package itself takes a wide range.
+# For development only, and skipped where it has no wheel. The package takes a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: run test lint reproduce reference uci suite study methods bench gpu-check
+.PHONY: run test lint reproduce reference uci suite study methods bench gpu-check floors fuzz
 
 run: $(READY)
 	$(BIN)/ensemble run configs/friedman1.yaml
@@ -20,6 +20,22 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests at the lowest version of each dependency that pyproject.toml allows, torch aside.
+floors:
+	$(PYTHON) -m venv build/floors
+	$(PYTHON) -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+		e = p['optional-dependencies']; needs = p['dependencies'] + e['dask'] + e['onnx']; \
+		print(*(n.replace('>=', '==') for n in needs if not n.startswith('torch')), sep='\n')" \
+		> build/floors/pins.txt
+	build/floors/bin/pip install -q $(TORCH) -r build/floors/pins.txt -e ".[dev]"
+	build/floors/bin/pytest -q -n 2
+
+# Ten minutes each, guided by coverage. `make -j2 fuzz` runs both at once.
+fuzz: fuzz-tables fuzz-models
+fuzz-%: $(READY)
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m tests.fuzzing $* -max_total_time=600 -timeout=20 -rss_limit_mb=2500 -artifact_prefix=build/
 
 reproduce: $(READY)
 	$(BIN)/ensemble reproduce --check
@@ -62,5 +78,6 @@ gpu-check: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q $(TORCH) -e ".[dev]"
+	-$(BIN)/pip install -q $(TORCH) $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(BIN)/pip install -q -e ".[dev]"
 	touch $@

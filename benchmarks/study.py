@@ -56,7 +56,7 @@ def config_of(name: str, setting: str, work: Path) -> Config:
     if not (path := work / "tables" / f"{name}.parquet").exists():
         x, y = load(name)
         kept = np.sort(np.random.default_rng(0).permutation(len(x))[:MOST_ROWS])
-        files.write(path, x.assign(**{y.name: y}).iloc[kept].to_parquet(index=False))
+        files.write(path, pd.concat([x, y], axis=1).iloc[kept].to_parquet(index=False))
     data = {
         "source": str(path),
         "target": SUITE[name].targets,

@@ -1,13 +1,15 @@
 """Small inputs that many tests share, and the real command line."""
 
 import os
+import shutil
 import subprocess
-import sys
+import sysconfig
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from ensemble_cli.config.loading import make_configs
 from ensemble_cli.datasets.groups import Groups
@@ -23,7 +25,8 @@ from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, LevenbergMarquardt
 
 ROOT = Path(__file__).parent.parent
-ENSEMBLE = str(Path(sys.executable).with_name("ensemble"))
+ENSEMBLE = shutil.which("ensemble", path=sysconfig.get_path("scripts"))
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, devices or file modes")
 SIX = ["single", "bagging", "boosting", "clustering", "sequential", "neuralbag"]
 SMALL = {
     "name": "small",

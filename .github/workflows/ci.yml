@@ -21,3 +21,21 @@ jobs:
       - name: Install LaTeX, so that the tests compile the tables
         run: sudo apt-get update -q && sudo apt-get install -qy --no-install-recommends texlive-latex-base
       - run: .ci/run
+
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    env:
+      PYTHONUTF8: "1"  # the tests read and write their own files as UTF-8
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - run: pip install -e ".[dev]"
+      - run: pytest -q -n 2

@@ -22,7 +22,7 @@ SHIPPED = {
 
 def load_shipped(name: str) -> Dataset:
     """Every column of the file, withheld ones included. The target is the last."""
-    header, *lines = (DATA / f"{name}.csv").read_text().splitlines()
+    header, *lines = (DATA / f"{name}.csv").read_text(encoding="utf-8").splitlines()
     *names, target = header.split(",")
     cells = np.loadtxt(lines, delimiter=",")
     return Dataset(tuple(map(Column, names)), cells[:, :-1], cells[:, -1], target)

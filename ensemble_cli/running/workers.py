@@ -1,5 +1,6 @@
 """Running units: in this process, in worker processes, or on a Dask cluster."""
 
+import logging
 import os
 import time
 import warnings
@@ -114,6 +115,7 @@ def _on_dask(jobs: Sequence[Job], address: str, deliver: Callable[[Job, Any], No
     from distributed import CancelledError, Client, KilledWorker
     from distributed.comm import CommClosedError
 
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what it raises
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

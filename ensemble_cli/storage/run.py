@@ -34,6 +34,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def folder_name(name: str) -> str:
     """A run's name, made safe as one folder on any system. Altered names stay distinct."""
     safe = re.sub(r"[^\w.,=+ -]", "_", name).strip(". ").encode()[:150].decode(errors="ignore")
+    safe = re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", r"\1_", safe)  # devices on Windows
     return name if safe == name else f"{safe}-{sha256(name.encode()).hexdigest()[:6]}"
 
 

@@ -64,7 +64,10 @@ def test_a_decimal_comma_is_not_taken_for_row_names(tmp_path):
 
 
 def test_arff_keeps_its_declared_kinds(tmp_path):
-    head = "% made by hand\n@RELATION r\n@attribute 'the size' real\n@attribute code {1,2}\n"
+    head = (
+        "% made by hand\n" * 150
+        + "@RELATION r\n@attribute 'the size' real\n@attribute code {1,2}\n"
+    )
     head += "@attribute town {'São Paulo',Ely}\n@attribute y {0,1}\n\n@data\n"
     data = read(tmp_path, head + "1.5,1,'São Paulo',0\n?,2,Ely,0\n3,?,Ely,1\n" * 3, "t.txt")
     assert [each.categories for each in data.columns] == [(), ("1", "2"), ("Ely", "São Paulo")]

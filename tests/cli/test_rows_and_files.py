@@ -14,7 +14,7 @@ from pytest import approx
 
 from ensemble_cli import EnsembleRegressor, InputError
 from ensemble_cli.datasets.tables import layout
-from tests.making import ENSEMBLE, ROOT, flats
+from tests.making import ENSEMBLE, ROOT, flats, posix_only
 
 GAPPY = "year,area\n1990,50\n,\n\n1990,100\n,\n"
 
@@ -106,6 +106,7 @@ def test_a_users_file_is_replaced_only_by_force(fitted, command):
     assert mine.read_bytes() != Path("train.csv").read_bytes()
 
 
+@posix_only
 @pytest.mark.parametrize("command", WRITING)
 def test_an_empty_file_or_earlier_output_is_replaced_and_keeps_its_mode(fitted, command):
     (out := Path("out")).touch(0o600)
@@ -128,7 +129,7 @@ def test_the_estimator_the_report_and_the_verdicts_spare_a_users_file_too(fitted
     assert "claims.csv exists" in fitted("reproduce --out runs", status=2).said
 
 
-@pytest.mark.parametrize("name", ["-", "/dev/stdout"])
+@pytest.mark.parametrize("name", ["-", pytest.param("/dev/stdout", marks=posix_only)])
 def test_standard_output_is_appended_to(fitted, name):
     (log := Path("log")).write_text("earlier\n")
     with log.open("a") as file:

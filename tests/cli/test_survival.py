@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import signal
 import socket
 import subprocess
@@ -17,6 +16,7 @@ import yaml
 
 from tests.making import ENSEMBLE, SMALL, ensemble
 
+resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
 pytestmark = pytest.mark.xdist_group("survival")
 LONGER = SMALL | {"protocol": {"folds": 5, "repeats": 8}, "training": {"epochs": 60}}
 
@@ -133,7 +133,7 @@ def test_a_full_disk_gives_a_message_and_never_a_table(config, expected, tmp_pat
 
 
 @contextmanager
-def cluster(folder):
+def cluster(folder, *options):
     """A scheduler and two workers on loopback, started as the docs say."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -153,14 +153,14 @@ def cluster(folder):
         "--no-nanny",
         *quiet,
     ]
-    commands = [[dask, "scheduler", "--host", address, *quiet], worker, worker]
+    commands = [[dask, "scheduler", "--host", address, *quiet, *options], worker, worker]
     processes = [subprocess.Popen(each, cwd=folder, stderr=subprocess.DEVNULL) for each in commands]
     try:
         from distributed import Client
 
         with Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -168,11 +168,25 @@ def cluster(folder):
 
 
 def test_dask_gives_the_same_numbers_even_if_a_worker_is_killed(config, expected, tmp_path):
-    with cluster(tmp_path) as (address, workers):
+    with cluster(tmp_path) as (address, (scheduler, worker, _)):
         ensemble("run", config, "--out", tmp_path / "whole", "--scheduler", address)
         running = start(config, tmp_path / "hurt", "--scheduler", address)
         wait_until(lambda: stored(tmp_path / "hurt"))
         assert running.poll() is None
-        workers[0].kill()
+        worker.kill()
         assert "Traceback" not in running.communicate(timeout=90)[1] and running.returncode == 0
-    assert folds(tmp_path / "whole") == folds(tmp_path / "hurt") == expected
+
+        running = start(config, tmp_path / "lost", "--scheduler", address)
+        wait_until(lambda: stored(tmp_path / "lost"))
+        scheduler.kill()
+        said = running.communicate(timeout=90)[1]
+        assert "was lost" in said and "Traceback" not in said and running.returncode == 2
+    assert "units reused" in ensemble("run", config, "--out", tmp_path / "lost").stderr
+    assert all(folds(tmp_path / name) == expected for name in ("whole", "hurt", "lost"))
+
+
+def test_a_scheduler_without_the_package_is_named(config, tmp_path):
+    (tmp_path / "bare.py").write_text("import sys; sys.modules['ensemble_cli'] = None")
+    with cluster(tmp_path, "--preload", "bare.py") as (address, _):
+        refused = ensemble("run", config, "--out", tmp_path, "--scheduler", address, status=2)
+    assert "Install this version of ensemble" in refused.stderr

@@ -25,7 +25,6 @@ from ensemble_cli.errors import InputError
 # In order of preference: a comma or a space is the likeliest to stand inside a cell.
 SEPARATORS = ("\t", ";", "|", ",", " ")
 UNICODE = ["utf_8", "utf_16", "utf_32"]
-ARFF = re.compile(r"(?:[ \t]*(?:%.*)?\n)*[ \t]*@relation\s", re.IGNORECASE)
 WESTERN = "cp1252"
 # No library can tell this code page from its neighbours, but no Western word is spelt so.
 GARBLED = re.compile(r"[^\0-\x7f…–—•·\xa0]{4}|[a-zà-ÿ][£¥³¹¿¯¼¾Ÿ][a-zà-ÿ]|[£¯][à-ÿ]|[a-z]Ÿ")
@@ -45,7 +44,7 @@ def text_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     try:
         with path.open(encoding=encoding) as file:
             head = [line.lstrip("\ufeff") for line in islice(file, HEAD_ROWS)]
-            if path.suffix.lower() == ".arff" or ARFF.match("".join(head)):
+            if path.suffix.lower() == ".arff" or _is_arff(head, file):
                 yield from arff_tables("".join(head) + file.read(), str(path), wanted.spelling)
                 return
             if head and head[0].strip('"').lower().startswith("sep="):
@@ -69,6 +68,16 @@ def _encoding(path: Path, legacy: str | None) -> str:
     if not match and not legacy and (found := GARBLED.search(start.decode(WESTERN, "replace"))):
         raise _unreadable(path, f"is not UTF-8, and as Windows-1252 it holds {found[0]!r}")
     return match.encoding if match else legacy or WESTERN
+
+
+def _is_arff(head: list[str], rest: Iterable[str]) -> bool:
+    """Its comments may be longer than `head`, which is then extended."""
+    lines = iter(rest)
+    while (first := next((each for each in head if each.strip()[:1] not in "%"), None)) is None:
+        if not (more := list(islice(lines, len(head)))):
+            return False
+        head += more
+    return first.lstrip().lower().startswith("@relation")
 
 
 def _unreadable(path: Path, fault: str) -> InputError:
