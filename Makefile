@@ -28,7 +28,7 @@ floors:
 		e = p['optional-dependencies']; needs = p['dependencies'] + e['dask'] + e['onnx']; \
 		print(*(n.replace('>=', '==') for n in needs if not n.startswith('torch')), sep='\n')" \
 		> build/floors/pins.txt
-	build/floors/bin/pip install -q $(TORCH) -r build/floors/pins.txt -e ".[dev]"
+	build/floors/bin/pip install -q $(TORCH) -r build/floors/pins.txt -e ".[test]"
 	build/floors/bin/pytest -q -n 2
 
 # Ten minutes each, guided by coverage. `make -j2 fuzz` runs both at once.

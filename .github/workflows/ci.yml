@@ -37,5 +37,5 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - run: pip install -e ".[dev]"
+      - run: pip install -e ".[test]"
       - run: pytest -q -n 2

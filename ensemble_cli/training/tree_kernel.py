@@ -94,7 +94,8 @@ def _histogram(
     return int(top)
 
 
-@compiled(fastmath=True)
+# Without fastmath, under which a fresh kernel rounds otherwise than one from the cache.
+@compiled(fastmath=False)
 def _best_step(
     sums: np.ndarray, top: int, width: int, leaves: int, ridge: np.float32
 ) -> tuple[int, np.float32, np.float32]:

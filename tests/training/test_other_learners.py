@@ -1,5 +1,8 @@
 """Boosted trees and the Gaussian process, against slow and obvious twins."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from itertools import product
 
@@ -15,7 +18,7 @@ from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.compiling import compiled
 from ensemble_cli.training.gaussian_process import Kernel, fit_process
 from ensemble_cli.training.ramps import squashed
-from tests.making import make_classes, make_rows
+from tests.making import ROOT, make_classes, make_rows
 
 
 def plain_tree(x, slopes, curvatures, depth, ridge):
@@ -103,3 +106,17 @@ def test_the_mode_for_classes_is_penalised_logistic_regression(classes):
 def test_a_kernel_is_compiled_where_no_cache_can_be_written():
     without_a_file = eval("lambda x: x + 1")  # for which Numba finds no place either
     assert compiled()(without_a_file)(1) == 2
+
+
+def test_trees_are_the_same_whether_the_kernel_is_compiled_or_comes_from_the_cache(tmp_path):
+    code = (
+        "import numpy as np; from tests.making import Seed, make_classes;"
+        "from ensemble_cli.training.boosted_trees import Boosted;"
+        "rows, seen = make_classes(500, 2), np.ones((1, 500), bool);"
+        "print(Boosted(6, 0.25, 30, 9).grow(rows, seen, Seed((0,)))[1].tolist())"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    fresh, cached = (
+        subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, env=env) for _ in "12"
+    )
+    assert fresh == cached and list(tmp_path.rglob("*.nbc"))
