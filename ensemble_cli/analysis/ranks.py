@@ -40,6 +40,11 @@ class Ranks:
         q = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
         return float(q * np.sqrt(methods * (methods + 1) / (6 * sets)))
 
+    @property
+    def least_sets(self) -> int:
+        """With fewer, even a method that wins on all is not significant after the correction."""
+        return int(np.log2(2 * len(self.pairs) / LEVEL)) + 1
+
     def log_ratios(self, method: int, against: int) -> np.ndarray:
         """(data set,). Errors in different units can be compared only as ratios."""
         return np.log(self._errors[:, method]) - np.log(self._errors[:, against])

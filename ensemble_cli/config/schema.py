@@ -155,7 +155,9 @@ class Config(Settings):
     bootstrap: bool = True
     validation: Annotated[Validation, BeforeValidator(_validation)] = 0.2
     max_members: Count | None = None
-    point: Annotated[tuple[tuple[str, str], ...], _as_pairs, PlainSerializer(dict)] = ()
+    point: Annotated[
+        tuple[tuple[str, str], ...], _as_pairs, PlainSerializer(lambda pairs: dict(pairs))
+    ] = ()
     metric: Annotated[str | None, BeforeValidator(_metric)] = None
     methods: Annotated[tuple[AnyMethod, ...], _listed, _split, Field(min_length=1, max_length=200)]
 

@@ -172,6 +172,8 @@ def _ranks(contest: Contest, where: str) -> Listing:
             f"Methods that share a letter are not shown to differ (Wilcoxon, Holm p ≥ {LEVEL}). "
             f"Nemenyi's critical difference is {ranks.critical_difference:.2f}."
         )
+        if len(runs) < (least := ranks.least_sets):
+            notes.append(f"So many methods cannot be told apart on fewer than {least} data sets.")
     return Listing(f"Ranks over {contest.title}{where}", headers, rows, notes)
 
 

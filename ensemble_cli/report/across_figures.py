@@ -43,7 +43,7 @@ def critical_difference(contest: Contest) -> Figure:
         axes.plot(
             [rank, rank, left if first else right], [0, depth, depth], color="#555555", lw=0.9
         )
-        text = f"{name}  {rank:.2f} " if first else f" {rank:.2f}  {name}"
+        text = f"{name} \xa0{rank:.2f}\xa0" if first else f"\xa0{rank:.2f}\xa0 {name}"
         axes.text(
             left if first else right, depth, text, ha="right" if first else "left", va="center"
         )

@@ -8,7 +8,7 @@ from typing import Any
 from ensemble_cli import files
 from ensemble_cli.output import Output
 from ensemble_cli.report import tables
-from ensemble_cli.report.across import across, contests
+from ensemble_cli.report.across import across, contests, setting_of
 from ensemble_cli.report.across_figures import across_figures
 from ensemble_cli.report.conclusion import Ranking
 from ensemble_cli.report.drawing import saved, styled
@@ -59,6 +59,11 @@ def write_report(
 def _conclusion(group: Sequence[tables.Scores]) -> list[str]:
     if tested := [each.conclusion() for each in contests(group) if each.testable]:
         return tested[:SENTENCES]
+    if len(group) > 1 and len({each.run.record["data"]["hash"] for each in group}) == 1:
+        best = min(group, key=lambda s: min(s.column(s.run.loss)))
+        name = setting_of(best.run) or best.run.name
+        there = Ranking.of(best).conclusion()
+        return [f"Of {len(group)} runs, the lowest error is at {name}. There, {there}"]
     said = [f"{each.run.name}: {Ranking.of(each).conclusion()}" for each in group[:SENTENCES]]
     return said + ["Each further run has its conclusion below."] * (len(group) > SENTENCES)
 

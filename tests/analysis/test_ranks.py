@@ -41,3 +41,11 @@ def test_equal_methods_are_rarely_told_apart_and_a_failure_ranks_last():
     assert sum(len(Ranks(rng.random((12, 4))).groups) > 1 for _ in range(100)) <= 5
     assert Ranks(np.ones((5, 3))).groups == [[0, 1, 2]]
     assert Ranks(np.array([[np.nan, 0, 1]] * 4)).means.tolist() == [3, 1, 2]
+
+
+def test_the_least_number_of_data_sets_is_where_a_clean_sweep_first_counts():
+    def ranks(sets):
+        return Ranks(np.arange(1, 9) ** np.linspace(1, 2, sets)[:, None])
+
+    least = ranks(3).least_sets
+    assert min(ranks(least).pairs.values()) < 0.05 < min(ranks(least - 1).pairs.values())
