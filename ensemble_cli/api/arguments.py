@@ -16,7 +16,7 @@ def as_pandas(table: Any) -> Any:
     """Any library's data frame, or a dict of columns, as pandas'. Anything else as it is."""
     if isinstance(table, pd.DataFrame | np.ndarray):
         return table
-    if isinstance(table, dict):
+    if isinstance(table, dict) and not hasattr(table, "toarray"):  # as a sparse matrix may be
         return pd.DataFrame(table)
     frame = narwhals.from_native(table, eager_only=True, pass_through=True)
     return frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else table

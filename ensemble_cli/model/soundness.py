@@ -30,7 +30,7 @@ def _need(what: str, *conditions: Any) -> None:
 
 def _is_column(column: Column) -> bool:
     texts = (column.name, column.unit, column.spelling, *column.categories, *column.marks)
-    span = {"yes/no": 1, "time": 1, "date": 1e9}.get(column.kind, np.inf)
+    span = {"yes/no": 1, "time": 2, "date": 1e9}.get(column.kind, np.inf)
     return (
         column.kind in get_args(Kind)
         and all(isinstance(each, str) for each in texts)

@@ -76,7 +76,8 @@ def test_every_method_classifies_and_the_summary_follows_from_the_predictions(
     keys = f"methods=[{names}] protocol.folds=2 protocol.repeats=2 members=3 training={trainer}"
     keys += f" training.epochs=12 validation={validation}"
     shown = program("compare t.csv --target y " + " ".join(f"--set {key}" for key in keys.split()))
-    assert "lowest log loss" in shown.out and "parts of the Brier score" in shown.out
+    assert "lowest log loss" in shown.out
+    assert "parts of the Brier score" in program("table results").out
     summary, terms = (
         pd.read_csv(f"results/t/{name}.csv", index_col="method")
         for name in ("summary", "bias_variance")

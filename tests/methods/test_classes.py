@@ -111,7 +111,10 @@ def test_the_metrics_are_scikit_learns(classes, seed):
         "accuracy": metrics.accuracy_score(target, labels, sample_weight=weights),
         "balanced_accuracy": metrics.balanced_accuracy_score(target, labels, sample_weight=weights),
         "auc": metrics.roc_auc_score(target, scores, sample_weight=weights, multi_class="ovr"),
-        "brier": metrics.brier_score_loss(target, scores, sample_weight=weights),
+        "brier": sum(
+            metrics.brier_score_loss(target == each, stated[:, each], sample_weight=weights)
+            for each in range(classes == 2, classes)
+        ),
     })  # fmt: skip
 
 
