@@ -38,9 +38,8 @@ class Bulk:
     values: np.ndarray
 
     def at(self, share: float) -> float:
-        return float(
-            np.interp(share * (len(self.values) - 1), np.arange(len(self.values)), self.values)
-        )
+        place, part = divmod(share * (len(self.values) - 1), 1)
+        return float(np.interp(part, [0, 1], self.values[int(place) :][:2][[0, -1]]))
 
     def reach(self, upward: bool) -> float:
         """How far the values go from their middle: all on this side, or most on the other."""
@@ -78,7 +77,9 @@ def find_odd(cells: np.ndarray) -> tuple[list[float], list[float]]:
     most, codes, wild = few(int(counts.sum())), list[float](), list[float]()
     while most and len(values) > 2:
         ends = [
-            end for end in (0, -1) if Bulk(np.delete(values, end)).is_code(values[end], counts[end])
+            end
+            for end in (0, -1)
+            if Bulk(values[:-1] if end else values[1:]).is_code(values[end], counts[end])
         ]
         if odd := ends[:1]:
             codes.append(float(values[ends[0]]))

@@ -11,6 +11,9 @@ from ensemble_cli.pool.selection import Selection
 from ensemble_cli.pool.stopped import StoppedPool
 from ensemble_cli.settings import Count, Share
 
+MOST_ROWS = 20_000
+"""For classes, the fitness is measured on no more."""
+
 
 class Gasen(Selector):
     """Evolve a weight for each member, then average those whose weight passes a threshold."""
@@ -22,7 +25,7 @@ class Gasen(Selector):
     needs_shared_rows = True
 
     def select(self, pool: Pool) -> Selection:
-        weights = self.evolve(pool.best, pool.seed.rng("gasen"))
+        weights = self.evolve(pool.best.thinned(MOST_ROWS), pool.seed.rng("gasen"))
         threshold = min(self.threshold or 1 / len(pool), weights.max())
         return pool.best.weigh((weights >= threshold).astype(float))
 

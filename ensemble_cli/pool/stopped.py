@@ -56,6 +56,16 @@ class StoppedPool:
         shares = shares.astype(np.float32)
         return self._mean_loss(lambda residuals: shares @ residuals)
 
+    def thinned(self, most: int) -> "StoppedPool":
+        """On at most so many evenly spaced rows, unless `products` spares the cost."""
+        rows = np.arange(0, len(self._weights), -(-len(self._weights) // most) or 1)
+        if self.likelihood.quadratic or len(rows) == len(self._weights):
+            return self
+        residuals, held_out = self.residuals.take(rows, axis=1), self.held_out[:, rows]
+        return replace(
+            self, residuals=residuals, held_out=held_out, row_weights=self._weights[rows]
+        )
+
     def loss_with_each(self, counts: np.ndarray) -> np.ndarray:
         """(member,): the loss if that member joins an average that has each `counts` times."""
         size = int(counts.sum()) + 1

@@ -1,7 +1,6 @@
 """Find the table among the rows of a text file or a sheet: its header, its body, its footer."""
 
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -125,7 +124,7 @@ def tables_from_rows(
     if below and re.fullmatch(r"[-–=+: ]{3,}", " ".join(below[0][1])):
         notes.append(f"Skipped line {below.pop(0)[0]}, a row of dashes below the header.")
 
-    body = _less_footer(chain(below, rows), len(names), wanted, notes)
+    body = chain.from_iterable(_less_footer(chain(below, rows), len(names), wanted, notes))
     size = max(1, CHUNK_CELLS // len(names))
     chunk = _chunk(blank, islice(body, size))
     for first in body:
@@ -148,12 +147,13 @@ def _names(cells: list[str]) -> list[str]:
 
 def _less_footer(
     rows: Iterator[Line], width: int, wanted: Wanted, notes: list[str]
-) -> Iterator[Line]:
-    """`rows` without the footer that cannot be data, which is added to `notes`."""
-    tail = deque(islice(rows, TAIL_ROWS))
-    for row in rows:
-        tail.append(row)
-        yield tail.popleft()
+) -> Iterator[list[Line]]:
+    """`rows` in runs, without the footer that cannot be data, which is added to `notes`."""
+    tail = list(islice(rows, TAIL_ROWS))
+    while len(more := list(islice(rows, TAIL_ROWS))) == TAIL_ROWS:
+        yield tail
+        tail = more
+    tail += more
     while tail:
         cells = tail[-1][1]
         first, *rest = filter(str.strip, cells)
@@ -162,11 +162,12 @@ def _less_footer(
         if not (total or (FOOTNOTE.fullmatch(label) and alone)) or label in wanted.labels:
             break
         notes.append(f"Skipped line {tail.pop()[0]} ('{label[:40]}'), a footer.")
-    yield from tail
+    yield tail
 
 
 def _chunk(blank: Table, rows: Iterator[Line]) -> Table:
-    width = len(blank.names)
+    width, typed = len(blank.names), not blank.separator
+    most = max(BATCH_CELLS, 200 * width)  # few enough Python strings to stay in the CPU's cache
     lines, batches, flat, held = [], [], list[str](), bytearray()
     for line, cells in rows:
         if len(cells) != width:
@@ -179,12 +180,15 @@ def _chunk(blank: Table, rows: Iterator[Line]) -> Table:
             cells = cells[:width]
         lines.append(line)
         flat += cells
-        if not blank.separator:
+        if typed:
             held.extend(getattr(cell, "held", Held.TEXT) for cell in cells)
-        if len(flat) >= BATCH_CELLS:  # few enough Python strings to stay in the CPU's cache
-            batches.append(pa.array(flat, pa.large_string()))
+        if len(flat) >= most:
+            batches.append(_columns(flat, width))
             flat.clear()
-    text = pa.concat_arrays([*batches, pa.array(flat, pa.large_string())])
-    columns = tuple(text.take(np.arange(i, len(text), width)) for i in range(width))
+    columns = tuple(map(pa.concat_arrays, zip(*batches, _columns(flat, width), strict=True)))
     kinds = np.frombuffer(held, np.uint8).reshape(-1, width) if held else None
     return replace(blank, cells=columns, lines=np.array(lines, dtype=int), held=kinds)
+
+
+def _columns(flat: list[str], width: int) -> list[pa.Array]:
+    return [pa.array(flat[first::width], pa.large_string()) for first in range(width)]

@@ -48,7 +48,10 @@ def read_numbers(table: Table, index: int, column: Column, mend: str = "") -> np
 
 
 def percent_signs(cells: pa.Array) -> np.ndarray:
-    return mask(pc.match_substring(cells, "%")) if is_text(cells) else np.zeros(len(cells), bool)
+    # One look through the column's bytes is far quicker than one at each cell.
+    if not is_text(cells) or b"%" not in bytes(cells.buffers()[2] or b""):
+        return np.zeros(len(cells), bool)
+    return mask(pc.match_substring(cells, "%"))
 
 
 def _check_percent_signs(table: Table, index: int, column: Column, values: np.ndarray) -> None:

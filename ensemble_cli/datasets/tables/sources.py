@@ -44,7 +44,8 @@ def _chunks(path: Path, wanted: Wanted) -> Iterator[Table]:
             if wanted.limited:
                 with path.open("rb") as file:
                     blocks = iter(lambda: file.read(1 << 20), b"")
-                    _limit_rows(path, sum(block.count(b"\n") for block in blocks) - 1)
+                    ends = (np.count_nonzero(np.frombuffer(b, np.uint8) == 10) for b in blocks)
+                    _limit_rows(path, int(sum(ends)) - 1)
             yield from text_tables(path, wanted)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
