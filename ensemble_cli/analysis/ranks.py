@@ -24,6 +24,11 @@ class Ranks:
         return stats.rankdata(self._errors, axis=1).mean(axis=0)
 
     @cached_property
+    def order(self) -> list[int]:
+        """The methods, the best mean rank first."""
+        return np.argsort(self.means, kind="stable").tolist()
+
+    @cached_property
     def friedman(self) -> tuple[float, float]:
         """χ² and p, for the hypothesis that all methods are alike. NaN for only two."""
         if self.errors.shape[1] < 3:
@@ -59,7 +64,7 @@ class Ranks:
     @cached_property
     def pairs(self) -> dict[tuple[int, int], float]:
         """Wilcoxon's p with Holm's correction, for each pair in the order of their mean ranks."""
-        pairs = list(combinations(np.argsort(self.means, kind="stable").tolist(), 2))
+        pairs = list(combinations(self.order, 2))
         return dict(
             zip(pairs, holm(np.array([self.wilcoxon(*p) for p in pairs])).tolist(), strict=True)
         )
@@ -67,7 +72,7 @@ class Ranks:
     @cached_property
     def groups(self) -> list[list[int]]:
         """The longest runs of methods, by rank, of which no two are shown to differ."""
-        order, groups = np.argsort(self.means, kind="stable").tolist(), list[list[int]]()
+        order, groups = self.order, list[list[int]]()
         if self.friedman[1] >= LEVEL:
             return [order]
         for start in range(len(order)):

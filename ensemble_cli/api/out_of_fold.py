@@ -20,8 +20,8 @@ def out_of_fold(runs: Sequence[Run]) -> Iterator[Chunk]:
         )
     if not runs[0].finished or (stored := runs[0].predictions()) is None:
         raise InputError(f"{runs[0].folder} has no {PREDICTIONS}. Run its config again.")
-    if "line" not in stored:  # built-in data, or a file's run from before lines were kept
-        stored["position" if "classes" in stored else "row"] = stored["row"]
+    if "line" not in stored and "classes" in stored:  # built-in data; format 1 has neither key
+        stored["position"] = stored["row"]
     keys = [key for key in KEYS if key in stored]
     keys = keys if "position" in keys else ["row", *keys]
     classes, actual = stored.get("classes"), stored["actual"]

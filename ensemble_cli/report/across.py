@@ -51,7 +51,7 @@ class Contest:
 
     @property
     def order(self) -> list[int]:
-        return np.argsort(self.ranks.means, kind="stable").tolist()
+        return self.ranks.order
 
     @property
     def testable(self) -> bool:

@@ -14,7 +14,7 @@ from ensemble_cli.model.insight import LEVEL, Effect
 from ensemble_cli.report.drawing import COLOURS, draw_confusion, shortened, wrapped
 from ensemble_cli.report.formats import figure
 
-BLUE, GREY = "#0072B2", "#777777"
+BLUE = COLOURS[1]
 SHOWN_INPUTS, SHOWN_CLASSES = 15, 6
 FIRST_DAY, LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date(20, 1, 1), date(9900, 1, 1)))
 
