@@ -52,7 +52,7 @@ class Column:
 def without_codes(columns: Sequence[Column], inputs: np.ndarray) -> np.ndarray:
     """Cells (row, column), with NaN for every value that stands for a missing one."""
     coded = [(index, c.as_missing) for index, c in enumerate(columns) if c.as_missing]
-    inputs = inputs.copy() if coded else inputs
+    inputs = inputs.copy("K") if coded else inputs
     for index, values in coded:
         inputs[np.isin(inputs[:, index], values), index] = np.nan
     return inputs
@@ -77,6 +77,8 @@ class Cases:
 
     def where(self, kept: np.ndarray) -> Self:
         """The rows that a mask or indices pick."""
+        if kept.dtype == bool and kept.all():
+            return self
         arrays: Any = {k: v[kept] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **arrays)
 

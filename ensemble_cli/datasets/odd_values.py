@@ -93,8 +93,9 @@ def find_odd(cells: np.ndarray) -> tuple[list[float], list[float]]:
 
 def _wild_end(values: np.ndarray, counts: np.ndarray, most: int) -> list[int]:
     """The positions of the values beyond a wild gap, at whichever end has one."""
-    for order in (np.arange(len(values)), np.arange(len(values))[::-1]):
-        distance = np.abs(values[order[: most + 1]] - values[len(values) // 2])
+    outermost = np.arange(min(most + 1, len(values)))
+    for order in (outermost, len(values) - 1 - outermost):
+        distance = np.abs(values[order] - values[len(values) // 2])
         for last in np.flatnonzero(distance[:-1] > 2 * distance[1:])[::-1]:
             beyond = order[: last + 1]
             if counts[beyond].sum() > most or len(values) - len(beyond) < 2:

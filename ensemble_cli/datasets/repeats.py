@@ -49,7 +49,11 @@ def repeat_groups(dataset: Dataset, copies: Copies, folds: int) -> Groups:
 
 
 def _identical(cells: np.ndarray) -> Groups:
-    cells = np.ascontiguousarray(np.nan_to_num(cells + 0.0, nan=np.inf))  # one 0, and one NaN
+    cells = np.add(cells, 0.0, order="C")  # one 0,
+    cells[np.isnan(cells)] = np.inf  # and one NaN
+    mixers = np.random.default_rng(0).integers(1 << 62, size=cells.shape[1]) * 2 + 1
+    if np.diff(np.sort(cells.view(np.int64) @ mixers)).all():  # far quicker than sorting rows
+        return Groups(np.arange(len(cells)))
     whole_rows = cells.view(f"V{cells.shape[1] * cells.itemsize}")[:, 0]
     _, first, inverse = np.unique(whole_rows, return_index=True, return_inverse=True)
     return Groups.of(first[inverse])

@@ -43,7 +43,7 @@ def why_misleading(
         if target.classes:
             if _decides(values, target.values) and _decides(target.values, values):
                 return "it is a copy of the target, under other labels"
-        elif column.kind == "number" and _correlation(values, target.values) > 1 - 1e-14:
+        elif column.kind == "number" and _is_copy(values, target.values):
             return "it is a copy of the target, up to scale and offset"
     if column.kind == "number" and (values == np.round(values)).all():
         steps = values - positions
@@ -52,6 +52,12 @@ def why_misleading(
         if ID_NAME.fullmatch(column.name) and 2 * len(np.unique(values)) > len(values):
             return "it numbers the rows, like an ID"
     return None
+
+
+def _is_copy(values: np.ndarray, target: np.ndarray) -> bool:
+    step = len(values) // SAMPLE_ROWS + 1
+    plainly_not = 0 < _correlation(values[::step], target[::step]) < LEAK_CORRELATION
+    return not plainly_not and _correlation(values, target) > 1 - 1e-14
 
 
 def _decides(first: np.ndarray, second: np.ndarray) -> bool:

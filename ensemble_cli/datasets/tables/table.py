@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -82,8 +82,15 @@ class Table:
     def matches(self, name: str) -> list[int]:
         """The columns called exactly `name` or, failing that, in another case or spacing."""
         bare, key = name.strip(), name_key(name)
-        exact = [i for i, own in enumerate(self.names) if own == bare]
-        return exact or [i for i, own in enumerate(self.names) if name_key(own) == key]
+        alike = self._places.get(key, [])
+        return [place for place in alike if self.names[place] == bare] or alike
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, name in enumerate(self.names):
+            places.setdefault(name_key(name), []).append(place)
+        return places
 
     def find(self, name: str) -> int:
         """The one column called `name`."""

@@ -213,5 +213,5 @@ def _assemble(table: Table, inputs: dict[int, Input], notes: list[str]) -> Cases
         raise InputError(" ".join([f"{table.source} has no input column to learn from.", *notes]))
     columns = tuple(with_spelling(table, index, column) for index, (column, _) in inputs.items())
     units = [note for column in columns for note in unit_notes(column)]
-    values = np.column_stack([cells for _, cells in inputs.values()])
+    values = np.array([cells for _, cells in inputs.values()]).T  # each column in one piece
     return Cases(columns, values, lines=table.lines, header=table.names, notes=(*notes, *units))

@@ -25,6 +25,8 @@ FEW_LABELS = 20
 
 def _parts(text: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
     """Of some `words`: the number, the gap and the unit in the singular. Null without a unit."""
+    if not matching(text, r"(?s)[-+−]?\.?\d[\d.,]*[^\d.,].*").any():  # far quicker to compile
+        return (pa.nulls(len(text), text.type),) * 3
     number, gap, unit = pc.extract_regex(text, WITH_UNIT).flatten()
     unit = pc.replace_substring_regex(unit, r"^(\pL{3,}?)s?\.?$", r"\1")
     return number, gap, pc.if_else(matching(unit, NO_UNIT), None, unit)
