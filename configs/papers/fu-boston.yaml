@@ -8,6 +8,7 @@ training:  # the defaults of MATLAB's toolbox in 2004
   trainer: levenberg-marquardt
   epochs: 100
   patience: 6
+  tolerance: 0
   start: nguyen-widrow
   damping: 0.001
   decrease: 0.1

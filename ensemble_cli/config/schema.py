@@ -244,7 +244,8 @@ class Config(Settings):
         if self.protocol.kind in ("group", "time") and self.data.source in BUILT_IN:
             raise BadKey("protocol", f"{self.protocol.kind} needs a column of your own file")
         for network, training, _ in self.pool_spec.specs:
-            if training.patience and self.validation == "none":
+            usual = type(training).model_fields["patience"].default
+            if training.patience not in (None, usual) and self.validation == "none":
                 raise BadKey("training.patience", "needs held-out rows. Set it to null")
             try:
                 training.check(network.shape(self.data.inputs or 1))

@@ -41,11 +41,12 @@ class PoolSpec:
         return CROSS_FIT_PARTS if self.validation == "cross-fit" else 0
 
     def stored_weights(self, inputs: int) -> int:
-        """About how many numbers the checkpoints of its largest network take."""
-        return max(
-            network.shape(inputs).size * min(training.checkpoints, training.epochs)
-            for network, training, _ in self.specs
+        """About how many numbers a member's checkpoints take, on average."""
+        total = sum(
+            count * network.shape(inputs).size * min(training.checkpoints, training.epochs)
+            for network, training, count in self.specs
         )
+        return total // self.members
 
 
 @dataclass(eq=False)
@@ -55,6 +56,9 @@ class TrainingFold:
     seed: Seed
     trained: Trained | None = None
     models: int = 0  # if any, the inputs are their predictions, and they are the pool
+    source: np.ndarray | None = None  # (input,), the table's column behind each
+    max_members: int | None = None  # a method need not heed it, if its selection has steps
+    ahead: float = 0  # the work that the method will order later, over that which it orders now
     selections: dict[str, Selection] = field(default_factory=dict)  # so far, by the method's name
 
     def pool(self) -> Asks[Pool]:
@@ -97,6 +101,7 @@ class TrainingFold:
         """Each member of the pool, followed by its stand-ins.
 
         A stand-in has its member's initial weights and rows, less the part that it validates on.
+        It trains for as long as its member, whose every checkpoint it must vouch for.
         """
         groups, usable, requests = self.rows.groups, ~self.set_aside, []
         if self.pool_spec.stand_ins:
@@ -113,5 +118,5 @@ class TrainingFold:
             for part in range(self.pool_spec.stand_ins):
                 rest = counts * (parts != part)
                 rest = rest if rest.any() else (parts != part).astype(np.int32)
-                requests.append(Request(spec, rest, parts == part, seed))
+                requests.append(Request(spec, rest, parts == part, seed, may_stop=False))
         return requests

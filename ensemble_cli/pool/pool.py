@@ -29,8 +29,13 @@ class Candidate:
         self, inputs: np.ndarray, checkpoint: int | slice, rows: np.ndarray | slice
     ) -> np.ndarray:
         """(row, output) or (checkpoint, row, output)."""
-        if not self.stand_ins:
+        if not self.stand_ins and checkpoint != ALL:
             return self.path.at(checkpoint).predict(inputs[rows])
+        if not self.stand_ins:  # a network that has stopped only repeats its last weights
+            weights = self.path.weights
+            end = 1 + int(np.flatnonzero((weights != weights[-1]).any(axis=1)).max(initial=-1))
+            outputs = self.path.at(slice(end + 1)).predict(inputs[rows])
+            return outputs[np.minimum(np.arange(len(weights)), end)]
         checkpoints = self.path.weights[checkpoint].shape[:-1]
         result = np.empty((*checkpoints, len(inputs), self.path.shape.outputs), np.float32)
         for other in self.stand_ins:

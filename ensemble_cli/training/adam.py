@@ -5,19 +5,25 @@ The rate rises over the first tenth of the steps, then falls to zero along a cos
 
 import math
 from collections.abc import Sequence
-from typing import cast
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ensemble_cli.training import starts
-from ensemble_cli.training.batched import Pass, TorchTrainer
-from ensemble_cli.training.request import Request, pad
+from ensemble_cli.training.batched import Pass
+from ensemble_cli.training.request import Request, pad, shared_table
+from ensemble_cli.training.sample import Sample, held_out_sample
 from ensemble_cli.training.settings import Adam
+from ensemble_cli.training.torch_engine import TorchEngine, free_bytes
 
 BETAS, EPSILON, WARM_UP = (0.9, 0.99), 1e-8, 0.1
 MASK_OFFSETS = 1 << 16
+TABLE_CELLS = {"cpu": 1 << 26, "cuda": 1 << 30}
+"""More embedded inputs than this are not kept, but made for each mini-batch."""
 
 
 def rate_share(progress: float) -> float:
@@ -25,9 +31,17 @@ def rate_share(progress: float) -> float:
     return min(1, progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
 
 
-class AdamTrainer(TorchTrainer):
+class AdamTrainer:
+    free_bytes = staticmethod(free_bytes)
+
     def __init__(self, requests: Sequence[Request], device: str) -> None:
-        super().__init__(requests, device)
+        self.shape, self.likelihood = requests[0].spec.shape, requests[0].spec.rows.likelihood
+        self.requests, self.engine = requests, TorchEngine(self.shape, device)
+        self.tensor, self.table, first_rows = self.engine.array, None, np.zeros(len(requests))
+        rows = sum(len(spec.rows) for spec in {request.spec for request in requests})
+        if rows * self.shape.inputs <= TABLE_CELLS.get(device, np.inf):
+            table, first_rows = shared_table(requests)
+            self.table = self.tensor(table)
         self.settings = cast(Adam, requests[0].spec.training)
         self.team = team = requests[0].team
         patterns = [request.patterns() for request in requests]
@@ -38,7 +52,8 @@ class AdamTrainer(TorchTrainer):
         padding = (0, self.batches * size - longest)
         each = zip(requests, patterns, strict=True)
         real = pad([r.spec.rows.weighted(np.ones(len(own)), own) for r, own in each], np.float32)
-        self.patterns = torch.nn.functional.pad(self.index(patterns), padding)  # (network, slot)
+        index = self.tensor(pad(patterns, np.int32) + first_rows[:, None].astype(np.int32))
+        self.patterns = torch.nn.functional.pad(index, padding)  # (network, slot)
         self.real = torch.nn.functional.pad(self.tensor(real), padding)
         # A team shares its seed, for the sake of the mini-batches, but not its initial weights.
         first = [starts.small(r, n % team.size if team else 0) for n, r in enumerate(requests)]
@@ -64,6 +79,20 @@ class AdamTrainer(TorchTrainer):
         """The steps in an epoch."""
         return -(-int(request.counts.sum()) // cast(Adam, request.spec.training).batch)
 
+    @staticmethod
+    def environment(request: Request, device: str) -> AbstractContextManager[Any]:
+        return TorchEngine.environment()
+
+    def weights(self) -> np.ndarray:
+        return self.engine.to_numpy(self.flat)
+
+    @cached_property
+    def validation(self) -> Sample:
+        return held_out_sample(self.engine, self.requests)
+
+    def validation_errors(self) -> np.ndarray:
+        return self.validation.errors(np.arange(len(self.flat)), self.weights())
+
     def advance(self, epochs: int, running: np.ndarray) -> None:
         for _ in range(epochs):
             order = self.tensor(self.rng.permutation(self.patterns.shape[1]))
@@ -74,7 +103,7 @@ class AdamTrainer(TorchTrainer):
 
     def step(self, rows: Tensor, real: Tensor) -> None:
         count, batch = rows.shape
-        table = self.table.index_select(0, rows.reshape(-1)).view(count, batch, -1).mT
+        table = self._drawn(rows).mT
         inputs, wanted = table[:, : self.shape.inputs], table[:, self.shape.inputs :]
         forward = Pass(self.shape, self.layers, inputs, self._masks(count, batch))
         residuals = self.likelihood.slopes(forward.output, wanted)
@@ -92,6 +121,15 @@ class AdamTrainer(TorchTrainer):
             lr=self.settings.rate * rate_share(progress), beta1=BETAS[0], beta2=BETAS[1],
             weight_decay=self.settings.decay, eps=EPSILON, amsgrad=False, maximize=False,
         )  # fmt: skip
+
+    def _drawn(self, rows: Tensor) -> Tensor:
+        """(network, row, input + output)."""
+        if self.table is not None:
+            return self.table.index_select(0, rows.reshape(-1)).view(*rows.shape, -1)
+        table = np.empty((*rows.shape, self.shape.inputs + self.shape.outputs), np.float32)
+        for request, own, drawn in zip(self.requests, table, rows.cpu().numpy(), strict=True):
+            request.spec.fill(own, drawn)
+        return self.tensor(table)
 
     def _masks(self, count: int, batch: int) -> list[Tensor]:
         if not self.settings.dropout:

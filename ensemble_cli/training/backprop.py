@@ -52,7 +52,7 @@ class BackpropTrainer:
         return 0  # a network passes over padding unchanged, so any lengths can share a batch
 
     @staticmethod
-    def environment() -> AbstractContextManager[Any]:
+    def environment(request: Request, device: str) -> AbstractContextManager[Any]:
         return catch_warnings(action="ignore")  # numba-cuda remarks on every small grid
 
     @staticmethod

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from importlib import import_module
+from itertools import pairwise
 from multiprocessing.pool import ThreadPool
 from operator import call
 from typing import Any
@@ -18,9 +18,26 @@ from ensemble_cli.training.settings import Training
 
 Order = Request | Callable[[], Any]
 """A network to train, or other work to do on the CPU meanwhile."""
+Advance = Callable[[float], None]
+"""Hears of work that is done, in the unit of `seconds_of`."""
+OTHER_SECONDS, REPORTS = 1.0, 20
 CPU_BATCH_BYTES = 256 << 20
 DIVERGED = 1000
 """A network has diverged when its error is this many times that of predicting zero."""
+
+
+def _unheard(seconds: float) -> None:
+    pass
+
+
+def seconds_of(orders: Sequence[Order]) -> float:
+    """Roughly what they cost on one core."""
+    return sum(
+        order.spec.training.core_seconds(order.spec.shape, len(order.counts))
+        if isinstance(order, Request)
+        else OTHER_SECONDS
+        for order in orders
+    )
 
 
 def trainer_class(training: Training) -> type[Trainer]:
@@ -28,7 +45,9 @@ def trainer_class(training: Training) -> type[Trainer]:
     return getattr(import_module(f"ensemble_cli.training.{module}"), name)
 
 
-def train(orders: Sequence[Order], device: str = "cpu", threads: int = 1) -> list[Any]:
+def train(
+    orders: Sequence[Order], device: str = "cpu", threads: int = 1, advance: Advance = _unheard
+) -> list[Any]:
     """What each order gives, whatever the number of threads.
 
     For a request that is its network with the weights at every checkpoint, or None if it diverged.
@@ -37,8 +56,8 @@ def train(orders: Sequence[Order], device: str = "cpu", threads: int = 1) -> lis
     # has seen a block as large as this freed.
     np.empty(30 << 20, np.uint8)
     requests = [order for order in orders if isinstance(order, Request)]
-    jobs = [partial(_train_batch, batch, device) for batch in batches(requests, device)]
-    jobs += [partial(_call, order) for order in orders if not isinstance(order, Request)]
+    jobs = [partial(_train_batch, batch, device, advance) for batch in batches(requests, device)]
+    jobs += [partial(_call, order, advance) for order in orders if not isinstance(order, Request)]
     if threads > 1 and len(jobs) > 1:
         with ThreadPool(min(threads, len(jobs))) as pool:
             done = pool.map(call, jobs, chunksize=1)
@@ -48,24 +67,22 @@ def train(orders: Sequence[Order], device: str = "cpu", threads: int = 1) -> lis
     return [results[order] for order in orders]
 
 
-def _train_batch(batch: list[Request], device: str) -> dict[Order, Any]:
-    with trainer_class(batch[0].spec.training).environment():
-        paths = _paths(batch, device)
+def _train_batch(batch: list[Request], device: str, advance: Advance) -> dict[Order, Any]:
+    with trainer_class(batch[0].spec.training).environment(batch[0], device):
+        paths = _paths(batch, device, advance)
     networks = (
         (request, request.spec.network(path)) for request, path in zip(batch, paths, strict=True)
     )
     return {request: None if _diverged(own, request) else own for request, own in networks}
 
 
-def _call(function: Callable[[], Any]) -> dict[Order, Any]:
-    with _torch_environment():
-        return {function: function()}
+def _call(function: Callable[[], Any], advance: Advance) -> dict[Order, Any]:
+    from ensemble_cli.training.torch_engine import TorchEngine
 
-
-def _torch_environment() -> AbstractContextManager[None]:
-    from ensemble_cli.training.batched import TorchTrainer
-
-    return TorchTrainer.environment()
+    with TorchEngine.environment():
+        result = function()
+    advance(OTHER_SECONDS)
+    return {function: result}
 
 
 def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]:
@@ -94,19 +111,23 @@ def checkpoint_epochs(training: Training) -> np.ndarray:
     return np.arange(1, count + 1) * training.epochs // count
 
 
-def _paths(batch: list[Request], device: str) -> np.ndarray:
+def _paths(batch: list[Request], device: str, advance: Advance) -> np.ndarray:
     """Train one batch, and return weights (network, checkpoint, weight)."""
     training, shape = batch[0].spec.training, batch[0].spec.shape
     trainer = trainer_class(training)(batch, device)
     epochs = checkpoint_epochs(training)
     paths = np.empty((len(batch), len(epochs), shape.size), np.float32)
     running = np.ones(len(batch), bool)
-    watched = np.array([request.held_out.any() for request in batch])
+    watched = np.array([request.may_stop and request.held_out.any() for request in batch])
     best, best_epoch = np.full(len(batch), np.inf), np.zeros(len(batch))
-    for checkpoint, stretch in enumerate(np.diff(epochs, prepend=0)):
-        if running.any():
-            trainer.advance(int(stretch), running)
-            paths[:, checkpoint] = trainer.weights()
+    per_epoch, at_once = seconds_of(batch) / training.epochs, -(-training.epochs // REPORTS)
+    for checkpoint, (first, last) in enumerate(pairwise([0, *epochs.tolist()])):
+        for epoch in range(first, last, at_once):
+            count = min(at_once, last - epoch)
+            if running.any():
+                trainer.advance(count, running)
+            advance(count * per_epoch)
+        paths[:, checkpoint] = trainer.weights()
         paths[~running, checkpoint] = paths[~running, checkpoint - 1]
         if training.patience and (running & watched).any():
             errors = trainer.validation_errors()

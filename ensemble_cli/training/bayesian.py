@@ -13,13 +13,11 @@ from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ensemble_cli.model.members.network import Shape
-from ensemble_cli.training.batched import Sample
-from ensemble_cli.training.levenberg_marquardt import LevenbergMarquardtTrainer, cholesky
+from ensemble_cli.training.levenberg_marquardt import LevenbergMarquardtTrainer
 from ensemble_cli.training.request import Request
+from ensemble_cli.training.sample import Array
 from ensemble_cli.training.settings import Bayesian
 
 MIN_DECAY, MAX_DECAY = 1e-6, 1e6
@@ -30,40 +28,32 @@ class BayesianTrainer(LevenbergMarquardtTrainer):
     def __init__(self, requests: Sequence[Request], device: str) -> None:
         super().__init__(requests, device)
         groups = decay_groups(self.shape)
-        self.groups = self.tensor(np.eye(groups.max() + 1)[groups]).double()  # (weight, group)
-        self.distinct = self.tensor(np.array([np.count_nonzero(r.counts) for r in requests]))
+        self.groups = np.eye(groups.max() + 1)[groups]  # (weight, group)
         self.prior = cast(Bayesian, self.settings).prior
-        self.decays = torch.zeros_like(self.flat, dtype=torch.float64)
+        self.decays = np.zeros(self.flat.shape)  # in double precision: on clean data they are tiny
 
-    def normal_equations(self, live: Tensor, rows: Sample) -> tuple[Tensor, Tensor, Tensor]:
-        """In double precision, since on clean data the decays are very small."""
-        curvature, slope, error = super().normal_equations(live, rows)
-        return curvature.double(), slope.double(), error.double()
-
-    def decay(self, live: Tensor, curvature: Tensor, error: Tensor) -> Tensor:
-        # Rows that a bootstrap repeats bring no new evidence, so each counts once.
-        rows = self.distinct[live]
+    def decay(self, live: np.ndarray, curvature: Array, error: np.ndarray) -> np.ndarray:
+        rows = self.rows.lengths[live]  # those that a bootstrap repeats bring no new evidence
         if self.epoch < WARM_UP:
             self.decays[live] = (self.prior * self.noise(error, rows))[:, None]
         elif self.epoch % INTERVAL == 0:
             self.decays[live] = self.estimate(live, curvature, error, rows)
         return self.decays[live]
 
-    def noise(self, error: Tensor, freedom: Tensor) -> Tensor:
-        known = self.likelihood.noise
-        return error / freedom if known is None else torch.full_like(error, known)
+    def noise(self, error: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+        known = self.rows.likelihood.noise
+        return error / freedom if known is None else np.full(len(error), known)
 
-    def estimate(self, live: Tensor, curvature: Tensor, error: Tensor, rows: Tensor) -> Tensor:
+    def estimate(
+        self, live: np.ndarray, curvature: Array, error: np.ndarray, rows: np.ndarray
+    ) -> np.ndarray:
         decay = self.decays[live]
-        factor, failed = cholesky(curvature, decay)
-        identity = torch.eye(self.shape.size, dtype=factor.dtype, device=self.device)
-        variances = torch.linalg.solve_triangular(factor, identity, upper=False).square_().sum(1)
-        determined = (1 - decay * variances).clamp(1e-6, 1)
-        noise = self.noise(error, (rows - determined.sum(1)).clamp(min=1))
-        squares = self.flat[live].double().square() @ self.groups
-        precision = (determined @ self.groups / (squares + 1e-20)).clamp(min=self.prior / 10)
-        estimate = (noise[:, None] * precision).clamp(MIN_DECAY, MAX_DECAY) @ self.groups.T
-        return torch.where(failed[:, None], decay, estimate)
+        determined = (1 - decay * self.engine.variances(curvature, decay)).clip(1e-6, 1)
+        noise = self.noise(error, np.maximum(rows - determined.sum(1), 1))
+        squares = self.flat[live].astype(float) ** 2 @ self.groups
+        precision = np.maximum(determined @ self.groups / (squares + 1e-20), self.prior / 10)
+        estimate = (noise[:, None] * precision).clip(MIN_DECAY, MAX_DECAY) @ self.groups.T
+        return np.where(np.isnan(estimate), decay, estimate)
 
 
 def decay_groups(shape: Shape) -> np.ndarray:

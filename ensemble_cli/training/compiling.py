@@ -17,3 +17,8 @@ def compiled(**options: Any) -> Callable[[Any], Any]:
             return njit(**options)(function)
 
     return compile_
+
+
+@compiled()
+def load_numba() -> None:
+    """The first call to any kernel loads the rest of Numba, which takes a third of a second."""

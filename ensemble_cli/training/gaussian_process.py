@@ -86,7 +86,7 @@ def fit_process(
     if like:
         stretch, smoothness, ridges = like.stretch, like.smoothness, like.ridges
     else:
-        kernel = _learn_kernel(x, rows.likelihood.wanted(rows.target), steps, rng)
+        kernel = _learn_kernel(x, rows.wanted(), steps, rng)
         rough, smooth, linear, noise = kernel.variances
         stretch, smoothness = kernel.stretch, smooth / (rough + smooth)
         ridges = [noise / (rough + smooth), noise / linear]
@@ -98,7 +98,7 @@ def fit_process(
     prior = np.diag(np.r_[np.full(count, JITTER), np.full(x.shape[1], ridges[1]), JITTER])
     prior[:count, :count] += ridges[0] * radial(exact, exact, smoothness)
     try:
-        weights = _mode(design, prior, rows)
+        weights = np.ascontiguousarray(_mode(design, prior, rows))  # as when it is loaded
     except torch.linalg.LinAlgError:
         return None
     return RadialBasis(ramps, stretch, middles, smoothness, weights, ridges)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
@@ -19,6 +20,7 @@ from ensemble_cli.training.settings import LANES
 WIDTH = LANES if "+avx512f" in get_host_cpu_features() else LANES // 2
 """Two registers' worth: one leaves the processor waiting, and with four it runs out of them."""
 _VECTOR, _BITS = (ir.VectorType(each, WIDTH) for each in (ir.FloatType(), ir.IntType(32)))
+_INDEX = types.UniTuple(types.intp, 2)
 _FLAGS = ("contract",)  # allows fused multiply-add, and keeps NaN and infinity meaningful
 
 
@@ -55,6 +57,50 @@ def _broadcast(builder: Any, value: Any) -> Any:
         return value
     first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+@intrinsic
+def spread(typing: Any, number: Any) -> Any:
+    """The number in every lane."""
+    return lanes(types.float32), lambda _, builder, __, given: _broadcast(builder, given[0])
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _VECTOR])
+        name = f"llvm.vector.reduce.fadd.v{WIDTH}f32"
+        add = cgutils.get_or_insert_function(builder.module, kind, name)
+        return builder.call(add, [ir.FloatType()(-0.0), arguments[0]], fastmath=("reassoc",))
+
+    return types.float32(lanes), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = cgutils.unpack_tuple(builder, arguments[1])
+    first = cgutils.get_item_pointer(context, builder, signature.args[0], array, index)
+    return builder.bitcast(first, _VECTOR.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, table: Any, index: Any) -> Any:
+    """The floats of a contiguous 2-D array from this index on. They need no alignment."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return lanes(table, _INDEX), generate
+
+
+@intrinsic
+def store(typing: Any, table: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.none(table, _INDEX, lanes), generate
 
 
 def _greater(code: Any, a: Any, b: Any) -> Any:

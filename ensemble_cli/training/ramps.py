@@ -7,7 +7,7 @@ import numpy as np
 
 from ensemble_cli.model.members.network import Ramps
 
-SAMPLE_ROWS = 20_000
+SAMPLE_ROWS, FINEST = 20_000, 32
 ARRAYS = ("source", "centre", "slope", "height")
 
 
@@ -60,3 +60,16 @@ def between_quantiles(inputs: np.ndarray, count: int) -> Ramps:
     useful = np.diff(edges) > 1e-6 * np.abs(edges[:, 1:]) + 1e-20
     useful &= useful.sum(axis=1, keepdims=True) > 1  # a lone ramp only repeats its input
     return ramps(np.nonzero(useful)[0], edges[:, :-1][useful], edges[:, 1:][useful], 0.5)
+
+
+def allotted(inputs: np.ndarray, shares: np.ndarray, count: int) -> Ramps:
+    """Up to `count` ramps in all, which the inputs get in proportion to their `shares`."""
+    fine = between_quantiles(inputs, FINEST)
+    source, half = fine.source, 1 / fine.slope.astype(float)
+    place = np.arange(len(source)) - np.searchsorted(source, source)
+    winners = source[np.argsort(-shares[source] / (place + 1), kind="stable")[:count]]
+    got, offered = (np.bincount(each, minlength=len(shares))[source] for each in (winners, source))
+    # An input's fine ramps are merged into as many runs as it got.
+    starts = (got > 0) & (place * got % offered < got)
+    ends = (got > 0) & ((place + 1) * got % offered < got)
+    return ramps(source[starts], (fine.centre - half)[starts], (fine.centre + half)[ends], 0.5)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
@@ -38,8 +39,13 @@ class NetworkSpec:
             ramps,
         )
 
-    def inputs(self) -> np.ndarray:
-        return self.ramps.embed(self.rows.inputs) if self.ramps else self.rows.inputs
+    def inputs(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.ramps.embed(self.rows.inputs[rows]) if self.ramps else self.rows.inputs[rows]
+
+    def fill(self, table: np.ndarray, rows: np.ndarray | slice) -> None:
+        """Write these rows into a table (row, input + output)."""
+        table[:, : self.shape.inputs] = self.inputs(rows)
+        table[:, self.shape.inputs :] = self.rows.wanted(rows)
 
     def network(self, weights: np.ndarray) -> Network:
         return Network(self.shape, weights, self.ramps)
@@ -60,6 +66,7 @@ class Request:
     held_out: np.ndarray  # (row,), true for the rows that validate this network
     seed: Seed
     team: Team | None = None
+    may_stop: bool = True  # when the training's patience runs out
 
     def patterns(self) -> np.ndarray:
         """The rows trained on, each as often as it counts, in random order."""
@@ -77,13 +84,13 @@ def pad(arrays: Sequence[np.ndarray], dtype: type) -> np.ndarray:
 
 def shared_table(requests: Sequence[Request]) -> tuple[np.ndarray, np.ndarray]:
     """Every fold's rows once, as (row, input + output), and where each request's rows start."""
-    starts, tables, length = {}, [], 0
-    for spec in dict.fromkeys(request.spec for request in requests):
-        tables.append(
-            np.column_stack([spec.inputs(), spec.rows.likelihood.wanted(spec.rows.target)])
-        )
-        starts[spec], length = length, length + len(spec.rows)
-    return np.concatenate(tables), np.array([starts[request.spec] for request in requests])
+    specs, shape = list(dict.fromkeys(each.spec for each in requests)), requests[0].spec.shape
+    *starts, length = accumulate((len(spec.rows) for spec in specs), initial=0)
+    table = np.empty((length, shape.inputs + shape.outputs), np.float32)
+    for spec, start in zip(specs, starts, strict=True):
+        spec.fill(table[start : start + len(spec.rows)], slice(None))
+    start_of = dict(zip(specs, starts, strict=True))
+    return table, np.array([start_of[request.spec] for request in requests])
 
 
 class Trainer(Protocol):
@@ -100,7 +107,7 @@ class Trainer(Protocol):
         """What the network's own rows decide of its training. A batch shares this number."""
 
     @staticmethod
-    def environment() -> AbstractContextManager[Any]:
+    def environment(request: Request, device: str) -> AbstractContextManager[Any]:
         """The library settings to train under."""
 
     @staticmethod

@@ -15,9 +15,16 @@ class Rows:
     groups: Groups
     likelihood: Likelihood = field(default_factory=Gaussian)
     weights: np.ndarray | None = None  # (row,), positive with a mean of 1; None if all are 1
+    taught: np.ndarray | None = None  # (row, output): what a teacher wants, in the target's place
 
     def __len__(self) -> int:
         return len(self.target)
+
+    def wanted(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(row, output): what a perfect network's outputs would mean."""
+        if self.taught is None:
+            return self.likelihood.wanted(self.target[rows])
+        return self.taught[rows]
 
     def weights_of(self, rows: np.ndarray | slice) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]

@@ -62,7 +62,9 @@ class LevenbergMarquardt(Training):
     trainer: Literal["levenberg-marquardt"] = "levenberg-marquardt"
     epochs: Epochs = 40
     start: Literal["small", "nguyen-widrow"] = "small"
-    damping: Positive = 3.0
+    patience: Count | None = 8
+    tolerance: Fraction = 0.005
+    damping: Positive | None = None  # in proportion to the rows
     decrease: Share = 0.5
     increase: Annotated[Real, Field(ge=1.1)] = 4.0
     precision: Literal["single", "double"] = "single"
@@ -89,6 +91,9 @@ class Bayesian(LevenbergMarquardt):
 
     trainer: Literal["bayesian"] = "bayesian"  # type: ignore[assignment]
     epochs: Epochs = 60
+    patience: Count | None = None
+    tolerance: Fraction = 0.0  # its objective moves with each estimate
+    damping: Positive | None = 3.0
     decrease: Share = 0.3
     prior: Positive = 3.0
 

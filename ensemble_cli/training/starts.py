@@ -30,7 +30,7 @@ def spread(request: Request) -> np.ndarray:
 def nguyen_widrow(request: Request) -> np.ndarray:
     """Spread the hidden units' active regions over the range of their inputs, as MATLAB does."""
     weights = 2 * uniform(request)
-    inputs = request.spec.inputs()[request.counts > 0]
+    inputs = request.spec.inputs(request.counts > 0)
     low, high = inputs.min(axis=0).astype(float), inputs.max(axis=0).astype(float)
     middle, half = (high + low) / 2, (high - low) / 2
     for matrix, bias in request.spec.shape.split(weights)[:-1]:

@@ -38,7 +38,7 @@ def exported(program, frame):
 )
 def test_probabilities_are_calibrated_and_the_same_everywhere(program, method, labels):
     done = program.fit(
-        plants(600, labels=labels)[0], "--set members=6 --set training.epochs=15", method
+        plants(1500, labels=labels)[0], "--set members=6 --set training.epochs=15", method
     )
     new, truth = plants(3000, 1, labels)
     written = program.predict(new, "--interval 0.9").table

@@ -56,7 +56,7 @@ def test_a_method_that_no_model_file_holds_is_not_the_one_to_fit(program):
 
 def test_the_metric_decides_the_order_and_changing_it_trains_nothing(program):
     x = np.random.default_rng(0).uniform(0, 1, 600)
-    table = pd.DataFrame({"x": x, "y": np.exp(9 * x)})  # trees miss the top, networks the bottom
+    table = pd.DataFrame({"x": x, "y": np.exp(13 * x)})  # trees miss the top, networks the bottom
     firsts = []
     for metric in ("rmse", "MAPE"):
         printed = compared(program, table, f"--metric {metric}")

@@ -28,14 +28,18 @@ def losses_of(outputs, target):
 
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("hidden", [[], [4], [3, 2]])
-def test_the_gradient_and_the_gauss_newton_curvature_match_autograd(classes, hidden):
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_the_gradient_and_the_gauss_newton_curvature_match_autograd(classes, hidden, precision):
     rows = make_classes(30, classes, weighted=True)
-    requests = make_fold(rows, LevenbergMarquardt(), 2, hidden=hidden).pool_requests
+    requests = make_fold(
+        rows, LevenbergMarquardt(precision=precision), 2, hidden=hidden
+    ).pool_requests
     trainer = LevenbergMarquardtTrainer(requests, "cpu")
-    curvature, slope, deviance = trainer.normal_equations(torch.arange(2), trainer.rows)
+    curvature, slope, deviance = trainer.rows.normal_equations(np.arange(2), trainer.flat)
     autograd = torch.autograd.functional
     for n, request in enumerate(requests):
-        weights, counts = trainer.flat[n].double(), torch.tensor(request.counts * rows.weights)
+        weights = torch.tensor(trainer.flat[n], dtype=torch.float64)
+        counts = torch.tensor(request.counts * rows.weights)
 
         def forward(weights):
             return outputs_of(trainer.shape, weights, rows.inputs).ravel()
@@ -56,7 +60,7 @@ def test_the_gradient_and_the_gauss_newton_curvature_match_autograd(classes, hid
 def test_without_hidden_units_it_reaches_logistic_regression_also_by_windows(classes):
     rows = make_classes(3000, classes, weighted=True)
     fold = make_fold(rows, LevenbergMarquardt(), 1, "none", bootstrap=False, hidden=[])
-    assert LevenbergMarquardtTrainer(fold.pool_requests, "cpu").window
+    assert LevenbergMarquardtTrainer(fold.pool_requests, "cpu").windows
     ours = rows.likelihood.predictions(train(fold.pool_requests)[0].at(-1).predict(rows.inputs))
     oracle = LogisticRegression(C=1e9, tol=1e-9).fit(rows.inputs, rows.target, rows.weights)
     np.testing.assert_allclose(ours, oracle.predict_proba(rows.inputs), atol=5e-3)

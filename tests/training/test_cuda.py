@@ -12,7 +12,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ensemble_cli.training import batched
+from ensemble_cli.training import torch_engine
 from ensemble_cli.training.batching import trainer_class
 from ensemble_cli.training.request import Team
 from ensemble_cli.training.settings import Adam, Bayesian, LevenbergMarquardt
@@ -64,18 +64,12 @@ def test_the_kernel_compiles_to_single_precision_ptx():
 class OneDevice(TorchDispatchMode):
     """Fails on any operation that mixes a CPU array into the device's work."""
 
-    def __init__(self):
-        super().__init__()
-        self.trips = 0
-
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
         assert len({each.device.type for each in tensors if each.dim()}) <= 1, operation
-        if operation is torch.ops.aten.nonzero.default:
-            # A tensor without values cannot say who is left: all of them, then one, then none.
-            count = (len(args[0]), 1, 0)[self.trips % 3]
-            self.trips += 1
-            return args[0].new_empty((count, 1), dtype=torch.long)
+        if operation is torch.ops.aten._to_copy.default and str(kwargs.get("device")) == "cpu":
+            # A fake tensor has no values. These make some steps succeed and others be tried again.
+            return torch.arange(args[0].numel(), dtype=args[0].dtype).view(args[0].shape).cos()
         if operation is torch.ops.aten._fused_adamw_.default:
             return None
         return operation(*args, **(kwargs or {}))
@@ -95,14 +89,13 @@ class OneDevice(TorchDispatchMode):
 )
 def test_torch_trainers_keep_every_tensor_on_their_device(settings, classes, stray, monkeypatch):
     """On fake tensors, which have a device and a shape but no values."""
-    monkeypatch.setitem(batched.CHUNK_CELLS, "meta", 1 << 28)
+    monkeypatch.setitem(torch_engine.CHUNK_CELLS, "meta", 1 << 28)
     rows = make_classes(2500, classes, weighted=True) if classes else make_rows(2500)
     requests = make_fold(rows, settings, 4).pool_requests
     requests = [replace(request, team=Team(2, 0.5)) for request in requests]
-    with OneDevice() as mode, pytest.raises(AssertionError) if stray else nullcontext():
+    with OneDevice(), pytest.raises(AssertionError) if stray else nullcontext():
         trainer = trainer_class(settings)(requests, "meta")
         if stray:
-            trainer.flat = torch.zeros(trainer.flat.shape)
+            trainer.validation.wanted = torch.zeros(trainer.validation.wanted.shape)
         trainer.advance(7, np.ones(4, bool))
-        assert trainer.validation.errors(trainer.shape, trainer.flat).device.type == "meta"
-        assert mode.trips <= 7 * 3
+        assert trainer.validation_errors().shape == (4,)

@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from ensemble_cli.model.members.network import ACTIVATIONS
-from ensemble_cli.training import adam, batched, batching, starts
+from ensemble_cli.training import adam, batched, batching, small_systems, starts, torch_engine
 from ensemble_cli.training.batching import train
 from ensemble_cli.training.bayesian import BayesianTrainer, decay_groups
 from ensemble_cli.training.levenberg_marquardt import LevenbergMarquardtTrainer
 from ensemble_cli.training.request import Team
 from ensemble_cli.training.settings import Adam, Backprop, Bayesian, LevenbergMarquardt
-from tests.making import make_fold, make_rows
+from tests.making import make_classes, make_fold, make_rows
 
 TORCH = {
     "tanh": torch.tanh, "logistic": torch.sigmoid, "relu": torch.relu,
@@ -50,22 +50,55 @@ def unequal_folds(settings, **network):
     ]
 
 
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize(
+    ("activation", "precision"), [*((name, "single") for name in ACTIVATIONS), ("tanh", "double")]
+)
 @pytest.mark.parametrize("hidden", [[], [4], [3, 2]])
-def test_normal_equations_and_predictions_match_autograd(activation, hidden):
-    requests = unequal_folds(
-        LevenbergMarquardt(curvature_rows=None), hidden=hidden, activation=activation
-    )
+def test_normal_equations_and_predictions_match_autograd(activation, precision, hidden):
+    """Single tanh networks run in the lanes, and the others in torch."""
+    settings = LevenbergMarquardt(curvature_rows=None, precision=precision)
+    requests = unequal_folds(settings, hidden=hidden, activation=activation)
     trainer = LevenbergMarquardtTrainer(requests, "cpu")
-    curvature, slope, error = trainer.normal_equations(torch.arange(4), trainer.rows)
+    curvature, slope, error = trainer.rows.normal_equations(np.arange(4), trainer.flat)
     for n, request in enumerate(requests):
         weights, x = trainer.flat[n], request.spec.rows.inputs
-        jacobian, residuals = jacobian_and_residuals(request, weights.numpy())
+        jacobian, residuals = jacobian_and_residuals(request, weights)
         np.testing.assert_allclose(curvature[n], jacobian.T @ jacobian, atol=1e-4)
         np.testing.assert_allclose(slope[n], jacobian.T @ residuals, atol=1e-4)
         np.testing.assert_allclose(error[n], residuals @ residuals, rtol=1e-5)
-        predicted = request.spec.network(weights.numpy()).predict(x)[:, 0]
-        np.testing.assert_allclose(predicted, forward(trainer.shape, weights, x), atol=1e-5)
+        predicted = request.spec.network(weights).predict(x)[:, 0]
+        expected = forward(trainer.shape, torch.tensor(weights), x)
+        np.testing.assert_allclose(predicted, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_lanes_agree_with_torch_on_any_shape_window_and_subset(seed):
+    rng = np.random.default_rng(seed)
+    count, inputs, classes = rng.integers(1100, 2600), rng.integers(3, 9), (0, 2, 5)[seed % 3]
+    rows = make_classes(count, classes, weighted=True) if classes else make_rows(count, inputs)
+    hidden, live = rng.integers(1, 8, rng.integers(1, 4)).tolist(), np.array([0, 2])
+    results = []
+    for precision in ("single", "double"):
+        fold = make_fold(rows, LevenbergMarquardt(precision=precision), 3, hidden=hidden)
+        trainer = LevenbergMarquardtTrainer(fold.pool_requests, "cpu")
+        results.append(trainer.rows.normal_equations(live, 3 * trainer.flat[live], slice(64, 352)))
+    for in_lanes, in_torch in zip(*results, strict=True):
+        np.testing.assert_allclose(in_lanes, in_torch, atol=1e-4 * np.abs(in_lanes).max())
+
+
+@pytest.mark.parametrize("size", [1, 5, 16, 17, 71])
+def test_small_systems_match_lapack_and_give_nan_without_a_factor(size):
+    rng = np.random.default_rng(size)
+    half, diagonals, sides = rng.normal(size=(3, size, size)), *rng.uniform(1, 2, (2, 3, size))
+    matrices = np.float32(half @ half.transpose(0, 2, 1))
+    matrices[2, -1, -1] = -3
+    inverses = np.linalg.inv(matrices + diagonals[:, None] * np.eye(size))
+    steps = small_systems.solve(matrices, diagonals, sides)
+    variances = small_systems.variances(matrices, diagonals)
+    np.testing.assert_allclose(steps[:2], np.einsum("nij,nj->ni", inverses, sides)[:2])
+    np.testing.assert_allclose(variances[:2], np.einsum("nii->ni", inverses)[:2])
+    assert np.isnan(steps[2]).all()
+    assert np.isnan(variances[2]).all()
 
 
 def test_levenberg_marquardt_follows_the_textbook_loop():
@@ -76,6 +109,7 @@ def test_levenberg_marquardt_follows_the_textbook_loop():
         decrease=0.1,
         increase=10,
         precision="double",
+        tolerance=0,
     )
     requests, retries = unequal_folds(settings, hidden=[3]), 0
     for request, trained in zip(requests, train(requests), strict=True):
@@ -94,12 +128,14 @@ def test_levenberg_marquardt_follows_the_textbook_loop():
     assert retries
 
 
-def test_a_window_of_rows_keeps_the_gradient_exact_and_reaches_least_squares(monkeypatch):
-    monkeypatch.setitem(batched.CHUNK_CELLS, "cpu", 1)
-    request = make_fold(make_rows(5000), LevenbergMarquardt(epochs=40), 1, hidden=[]).pool_requests[
-        0
-    ]
-    assert LevenbergMarquardtTrainer([request], "cpu").window == 512
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_a_window_of_rows_keeps_the_gradient_exact_and_reaches_least_squares(
+    precision, monkeypatch
+):
+    monkeypatch.setitem(torch_engine.CHUNK_CELLS, "cpu", 1)
+    settings = LevenbergMarquardt(precision=precision, tolerance=0, patience=None)
+    (request,) = make_fold(make_rows(5000), settings, 1, hidden=[]).pool_requests
+    assert LevenbergMarquardtTrainer([request], "cpu").windows == 4
     root, rows = np.sqrt(request.counts), request.spec.rows
     exact = np.linalg.lstsq(np.c_[rows.inputs, np.ones(5000)] * root[:, None], rows.target * root)[
         0
@@ -227,9 +263,8 @@ def test_the_evidence_switches_off_an_irrelevant_input():
 
 def test_patience_stops_at_the_sixth_epoch_without_a_new_best_and_keeps_the_last_weights():
     def paths(patience):
-        fold = make_fold(
-            make_rows(noise=1), LevenbergMarquardt(epochs=40, patience=patience), 4, hidden=[8]
-        )
+        settings = LevenbergMarquardt(patience=patience, tolerance=0)
+        fold = make_fold(make_rows(noise=1), settings, 4, hidden=[8])
         return fold, train(fold.pool_requests)
 
     (fold, free), (_, patient) = paths(None), paths(6)
@@ -241,6 +276,23 @@ def test_patience_stops_at_the_sixth_epoch_without_a_new_best_and_keeps_the_last
         np.testing.assert_allclose(
             stopped.weights[: last + 1], whole.weights[: last + 1], atol=1e-4
         )
+        assert (stopped.weights[last:] == stopped.weights[last]).all()
+        assert (whole.weights[-1] != whole.weights[last]).any()
+
+
+def test_training_ends_when_four_steps_gain_less_than_the_tolerance_on_average():
+    def paths(tolerance):
+        settings = LevenbergMarquardt(patience=None, tolerance=tolerance)
+        requests = make_fold(make_rows(200, noise=0.3), settings, 3, hidden=[4]).pool_requests
+        return requests, train(requests)
+
+    (requests, free), (_, stalled) = paths(0), paths(0.01)
+    for request, whole, stopped in zip(requests, free, stalled, strict=True):
+        rows = request.spec.rows
+        errors = (whole.predict(rows.inputs)[..., 0] - rows.target) ** 2 @ request.counts
+        gains = 1 - errors[1:] / errors[:-1]
+        last = next(epoch for epoch in range(4, 39) if gains[epoch - 4 : epoch].mean() < 0.01)
+        np.testing.assert_array_equal(stopped.weights[: last + 1], whole.weights[: last + 1])
         assert (stopped.weights[last:] == stopped.weights[last]).all()
         assert (whole.weights[-1] != whole.weights[last]).any()
 

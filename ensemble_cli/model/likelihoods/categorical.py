@@ -4,14 +4,13 @@ A network has an output for each class, and their softmax is the probabilities. 
 only one output, the log odds of the second.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ensemble_cli.model.likelihoods.class_metrics import class_metrics
-from ensemble_cli.model.likelihoods.likelihood import Likelihood, Tensor, Weights
+from ensemble_cli.model.likelihoods.likelihood import Likelihood, Tensor, Weights, library_of
 
 LEAST = 1e-7
 """A smaller probability counts as this one: single precision cannot tell it from 0."""
@@ -92,35 +91,45 @@ class Categorical(Likelihood):
         return replace(self, sharpness=float(np.exp(log_sharpness)), floor=0.1 / rows)
 
     def wanted(self, encoded: np.ndarray) -> np.ndarray:
-        return self.observed(encoded)[:, -self.outputs :].astype(np.float32)
+        return self.imitated(self.observed(encoded))
+
+    def imitated(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions[:, -self.outputs :].astype(np.float32)
 
     def _means(self, outputs: Tensor) -> Tensor:
-        return outputs.softmax(1) if self.classes > 2 else outputs.sigmoid()
+        xp = library_of(outputs)
+        if self.classes == 2:
+            return 0.5 + 0.5 * xp.tanh(0.5 * outputs)
+        values = xp.exp(outputs - xp.amax(outputs, axis=-2, keepdims=True))
+        return values / values.sum(axis=-2, keepdims=True)
 
     def slopes(self, outputs: Tensor, wanted: Tensor) -> Tensor:
-        return self._means(outputs).sub_(wanted)
+        return self._means(outputs) - wanted
 
     def deviances(self, outputs: Tensor, wanted: Tensor, root: Tensor) -> Tensor:
-        if self.classes > 2:
-            return outputs.log_softmax(1).mul_(wanted).mul_(-2 * root * root)
-        against = outputs.mul_(1 - 2 * wanted)
-        return against.logaddexp(against.new_zeros(())).mul_(2 * root * root)
+        xp = library_of(outputs)
+        if self.classes == 2:
+            against = outputs * (1 - 2 * wanted)
+            return (against.clip(min=0) + xp.log1p(xp.exp(-abs(against)))) * (2 * root * root)
+        behind = xp.amax(outputs, axis=1, keepdims=True) - outputs
+        whole = xp.log(xp.exp(-behind).sum(axis=1, keepdims=True))
+        return (whole + (behind * wanted).sum(axis=1, keepdims=True)) * (2 * root * root)
 
-    def curvature_roots(self, outputs: Tensor, root: Tensor) -> Iterator[Tensor]:
+    def curvature_roots(self, outputs: Tensor, root: Tensor) -> list[Tensor]:
         """The Hessian diag(p) - ppᵀ is Σ p_c (p - e_c)(p - e_c)ᵀ."""
         means = self._means(outputs)
         if self.classes == 2:
-            yield (means * (1 - means)).sqrt_().mul_(root)
-            return
-        for each in range(self.classes):
-            vector = means.clone()
-            vector[:, each] -= 1
-            yield vector.mul_(means[:, each : each + 1].sqrt() * root)
+            return [(means * (1 - means)) ** 0.5 * root]
+        scales = means**0.5 * root
+        roots = [means * scales[:, each : each + 1] for each in range(self.classes)]
+        for each, vector in enumerate(roots):
+            vector[:, each] -= scales[:, each]
+        return roots
 
     def derivatives(
         self, outputs: np.ndarray, encoded: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        means = softmax(outputs.mT).mT if self.classes > 2 else (1 + np.tanh(outputs / 2)) / 2
+        means = self._means(outputs)
         right = encoded == np.arange(self.classes, dtype=encoded.dtype)[-self.outputs :, None]
         return means - right, means * (1 - means)
 

@@ -1,6 +1,5 @@
 """A number, with the squared error."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +44,7 @@ class Gaussian(Likelihood):
         return np.asarray(outputs, float) * self.spread + self.shift
 
     def finish(self, mixed: np.ndarray) -> np.ndarray:
-        return np.clip(mixed, self.low, self.high)
+        return mixed.clip(self.low, self.high)
 
     def onnx_predictions(self, graph: Any, outputs: str) -> str:
         return graph.Add(graph.Mul(outputs, self.spread), self.shift)
@@ -70,14 +69,17 @@ class Gaussian(Likelihood):
     def wanted(self, encoded: np.ndarray) -> np.ndarray:
         return encoded[:, None]
 
+    def imitated(self, predictions: np.ndarray) -> np.ndarray:
+        return self.encode(predictions)
+
     def slopes(self, outputs: Tensor, wanted: Tensor) -> Tensor:
         return outputs - wanted
 
     def deviances(self, outputs: Tensor, wanted: Tensor, root: Tensor) -> Tensor:
-        return outputs.sub_(wanted).mul_(root).square_()
+        return ((outputs - wanted) * root) ** 2
 
-    def curvature_roots(self, outputs: Tensor, root: Tensor) -> Iterator[Tensor]:
-        yield root
+    def curvature_roots(self, outputs: Tensor, root: Tensor) -> list[Tensor]:
+        return [root]
 
     def derivatives(
         self, outputs: np.ndarray, encoded: np.ndarray

@@ -10,8 +10,8 @@ A row's loss follows from its residual alone, and an average's residual is the a
 members'. So a selector needs no more than residuals, whatever the target.
 """
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -23,7 +23,11 @@ from ensemble_cli.model.scaling import Scale
 Weights = np.ndarray | None
 """(row,), or None if all rows count alike."""
 Tensor = Any
-"""A torch tensor (network, output, row). Only its methods are used, so torch is not imported."""
+"""A NumPy array or a torch tensor, (network, output, row)."""
+
+
+def library_of(values: Tensor) -> Any:
+    return np if isinstance(values, np.ndarray) else sys.modules["torch"]
 
 
 @dataclass(frozen=True)
@@ -100,15 +104,19 @@ class Likelihood(ABC):
         """(row, output): what a perfect network's outputs would mean."""
 
     @abstractmethod
+    def imitated(self, predictions: np.ndarray) -> np.ndarray:
+        """The same for a network that is to make these predictions."""
+
+    @abstractmethod
     def slopes(self, outputs: Tensor, wanted: Tensor) -> Tensor:
         """The gradient of half the deviance in the outputs."""
 
     @abstractmethod
     def deviances(self, outputs: Tensor, wanted: Tensor, root: Tensor) -> Tensor:
-        """Twice the negative log likelihood, times root². This may overwrite `outputs`."""
+        """Twice the negative log likelihood, times root²."""
 
     @abstractmethod
-    def curvature_roots(self, outputs: Tensor, root: Tensor) -> Iterator[Tensor]:
+    def curvature_roots(self, outputs: Tensor, root: Tensor) -> list[Tensor]:
         """Vectors v with Σ vvᵀ = root² · the Hessian of half the deviance in the outputs."""
 
     @abstractmethod
