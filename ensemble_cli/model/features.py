@@ -21,7 +21,8 @@ from ensemble_cli.model.scaling import Scale, median, scaling
 
 MAX_INDICATORS = 100
 """A column with more labels gets their effects on the target, and indicators for common ones."""
-COMMON_SHARE = 0.02
+TABLE_INDICATORS = 1000
+"""That limit is halved until a whole table has no more indicators than this."""
 MOST_CLASSES = 10
 YEAR = 365.2425
 
@@ -42,12 +43,13 @@ def learn_preprocessing(
 
     Those differ from what it would give them: a row's label effect comes from other rows.
     """
-    spellings = _without_idle_case(rows)
+    most = _most_labels(_label_counts(rows))
+    spellings = _without_idle_case(rows, most)
     features, crowded = list[Feature](), {}
     for index, column in enumerate(rows.columns):
         cells = _respelt(rows.inputs[:, index], spellings.get(index))
-        features += _features(index, column, cells, spellings.get(index), rows.weights)
-        if column.kind == "category" and _is_crowded(cells):
+        features += _features(index, column, cells, most, spellings.get(index), rows.weights)
+        if column.kind == "category" and _is_crowded(_counts(cells), most):
             crowded[index] = cells
     plain, values = len(features), _values(features, rows.inputs)
     codes, effects = np.nan_to_num(list(crowded.values()), nan=-1).astype(int), []
@@ -65,7 +67,7 @@ def learn_preprocessing(
         spread[(form != Form.VALUE) & (np.arange(len(form)) < plain) & (spread > 0)] = 1
     factor = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
     learnt = Preprocessing(source, form, argument, fill, shift, factor, lookups)
-    return learnt, learnt.scaled(values)
+    return learnt, learnt.scaled(values).astype(np.float32, order="C")
 
 
 def scaled_as_target(likelihood: Likelihood, columns: int) -> Preprocessing:
@@ -90,16 +92,17 @@ def _numeric_targets(rows: Dataset) -> list[np.ndarray]:
 
 def width(dataset: Dataset) -> int:
     """About how many inputs a network gets, counting a category's indicators."""
-    return sum(
-        len(_indicated(cells)) + _is_crowded(cells) if column.kind == "category" else 1
-        for column, cells in zip(dataset.columns, dataset.inputs.T, strict=True)
-    )
+    counts = _label_counts(dataset)
+    most = _most_labels(counts)
+    inputs = sum(len(_indicated(each, most)) + _is_crowded(each, most) for each in counts)
+    return inputs + len(dataset.columns) - len(counts)
 
 
 def _features(
     index: int,
     column: Column,
     cells: np.ndarray,
+    most: int,
     spellings: np.ndarray | None = None,
     weights: np.ndarray | None = None,
 ) -> Iterator[Feature]:
@@ -110,7 +113,7 @@ def _features(
     if not len(present):
         yield Feature(index, Form.VALUE)
     elif column.kind == "category":
-        for code in _indicated(cells):
+        for code in _indicated(_counts(cells), most):
             if spellings is not None and (spellings == code).sum() > 1:
                 yield Feature(index, Form.LOOKUP, table=spellings == code)
             else:
@@ -137,16 +140,29 @@ def _counts(cells: np.ndarray) -> np.ndarray:
     return np.bincount(cells[~np.isnan(cells)].astype(int))
 
 
-def _is_crowded(cells: np.ndarray) -> bool:
-    return int(np.count_nonzero(_counts(cells))) > MAX_INDICATORS
+def _label_counts(rows: Dataset) -> list[np.ndarray]:
+    columns = zip(rows.columns, rows.inputs.T, strict=True)
+    return [_counts(cells) for column, cells in columns if column.kind == "category"]
 
 
-def _indicated(cells: np.ndarray) -> np.ndarray:
-    """The labels that get an indicator."""
-    return np.flatnonzero(_counts(cells) > _is_crowded(cells) * COMMON_SHARE * len(cells))
+def _most_labels(counts: list[np.ndarray]) -> int:
+    """How many labels a column of this table may have, for each to get an indicator."""
+    most = MAX_INDICATORS
+    while most > 3 and sum(len(_indicated(each, most)) for each in counts) > TABLE_INDICATORS:
+        most //= 2
+    return most
 
 
-def _without_idle_case(rows: Dataset) -> dict[int, np.ndarray]:
+def _is_crowded(counts: np.ndarray, most: int) -> bool:
+    return int(np.count_nonzero(counts)) > most
+
+
+def _indicated(counts: np.ndarray, most: int) -> np.ndarray:
+    """The labels that get an indicator: in a crowded column, fewer than half of `most`."""
+    return np.flatnonzero(counts > _is_crowded(counts, most) * 2 / most * counts.sum())
+
+
+def _without_idle_case(rows: Dataset, most: int) -> dict[int, np.ndarray]:
     """For a column with labels that differ only in case, the label that each is taken for."""
     alike: dict[int, list[list[int]]] = {}
     for index, column in enumerate(rows.columns):
@@ -161,7 +177,7 @@ def _without_idle_case(rows: Dataset) -> dict[int, np.ndarray]:
         feature
         for index, column in enumerate(rows.columns)
         if index not in alike
-        for feature in _features(index, column, rows.inputs[:, index])
+        for feature in _features(index, column, rows.inputs[:, index], most)
     ]
     values, spellings = _values(others, rows.inputs), {}
     unexplained = [
@@ -202,6 +218,4 @@ def _arrays(features: list[Feature]) -> tuple[np.ndarray, ...]:
 
 def _values(features: list[Feature], inputs: np.ndarray) -> np.ndarray:
     source, form, argument, fill, tables = _arrays(features)
-    values = apply_forms(inputs[:, source], form, argument, tables)
-    np.copyto(values, fill, where=np.isnan(values))
-    return values
+    return apply_forms(inputs[:, source], form, argument, tables, fill)

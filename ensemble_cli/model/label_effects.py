@@ -6,7 +6,7 @@ The effects are random intercepts, found by backfitting: a label's mean residual
 n / (n + noise variance / variance of the effects), so that a rare label counts for little.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,53 +73,60 @@ def cross_fitted_effects(
     parts = groups.parts(min(PARTS, groups.count), rng)
     for part in range(parts.max() + 1 if groups.count > 1 else 0):
         seen = parts != part
-        effects = _backfit(codes[:, seen], sizes, Background.on(terms[seen]), target[seen])
+        background = Background.on(terms[seen])
+        effects = _backfit((own[seen] for own in codes), sizes, background, target[seen])
         held_out[:, ~seen] = [each[own] for each, own in zip(effects, codes[:, ~seen], strict=True)]
     return [each[:-1] for each in _backfit(codes, sizes, Background.on(terms), target)], held_out
 
 
+class _Labels:
+    """One column's rows by their label. No label counts as one more, after the last."""
+
+    def __init__(self, codes: np.ndarray, size: int) -> None:
+        self.codes, self.blank = np.where(codes < 0, size, codes), np.flatnonzero(codes < 0)
+        self.counts = np.bincount(self.codes, minlength=size + 1)[:-1]
+
+    def means(self, values: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each label's mean, and the variance within labels."""
+        sums = np.bincount(self.codes, values, len(self.counts) + 1)[:-1]
+        means, blank = sums / np.maximum(self.counts, 1), values[self.blank]
+        squares = max(0, values @ values - blank @ blank - sums @ means)
+        freedom = self.counts.sum() - np.count_nonzero(self.counts)
+        return means, float(squares / freedom) if freedom else np.inf
+
+    def shrunk(self, means: np.ndarray, within: float) -> np.ndarray:
+        counts = self.counts
+        # The mean square of the labels' means, less the part of it that is noise.
+        between = (counts @ means**2 - np.count_nonzero(counts) * within) / max(counts.sum(), 1)
+        if not between > 0:
+            return np.zeros(len(means))
+        return means * counts / np.maximum(counts + within / between, 1)
+
+
 def _backfit(
-    codes: np.ndarray, sizes: Sequence[int], background: Background, target: np.ndarray
+    codes: Iterable[np.ndarray], sizes: Sequence[int], background: Background, target: np.ndarray
 ) -> list[np.ndarray]:
     """Each column's effects, with a last one of 0 for no label."""
+    columns = list(map(_Labels, codes, sizes))
     effects, total = [np.zeros(size + 1) for size in sizes], np.zeros(len(target))
     for _ in range(SWEEPS):
         residuals = background.unexplained(target - total)
-        for own, effect in zip(codes, effects, strict=True):
-            before = effect[own]
-            effect[:-1] = _shrunk_means(own, residuals + before, len(effect) - 1)
-            change = effect[own] - before
-            residuals -= change
-            total += change
+        total += residuals
+        for labels, effect in zip(columns, effects, strict=True):
+            means, within = labels.means(residuals)
+            change = np.append(labels.shrunk(means + effect[:-1], within), 0) - effect
+            residuals -= change.take(labels.codes)
+            effect += change
+        total -= residuals
     return effects
-
-
-def _means(
-    codes: np.ndarray, values: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each label's count and mean, and the variance within labels."""
-    codes, values = codes[codes >= 0], values[codes >= 0]
-    counts = np.bincount(codes, minlength=size)
-    means = np.bincount(codes, values, size) / np.maximum(counts, 1)
-    freedom = len(codes) - np.count_nonzero(counts)
-    within = float(np.sum((values - means[codes]) ** 2) / freedom) if freedom else np.inf
-    return counts, means, within
-
-
-def _shrunk_means(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
-    counts, means, within = _means(codes, values, size)
-    # The mean square of the labels' means, less the part of it that is noise.
-    between = (counts @ means**2 - np.count_nonzero(counts) * within) / max(counts.sum(), 1)
-    if not between > 0:
-        return np.zeros(size)
-    return means * counts / np.maximum(counts + within / between, 1)
 
 
 def targets_differ(
     codes: np.ndarray, values: np.ndarray, families: Sequence[Sequence[int]]
 ) -> Iterator[bool]:
     """For each family of labels, whether the means of any two clearly differ."""
-    counts, means, within = _means(codes, values, 1 + max(codes.max(), *map(max, families)))
+    labels = _Labels(codes, 1 + max(codes.max(), *map(max, families)))
+    (means, within), counts = labels.means(values), labels.counts
     for family in families:
         seen = [code for code in family if counts[code]]
         errors = within * (1 / counts[seen] + 1 / counts[seen, None])

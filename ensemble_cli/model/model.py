@@ -46,7 +46,7 @@ class Predictor:
         scales = np.ones((len(cells) if scaled else 0, 2))
         for start in range(0, len(cells), step):
             rows = slice(start, start + step)
-            inputs = self.preprocessing.encode(cells[rows], np.float64)
+            inputs = self.preprocessing.exactly(cells[rows])
             each = ensemble.each(inputs)
             predictions[rows] = ensemble.likelihood.finish(ensemble.combine(each))
             if scaled and spread:

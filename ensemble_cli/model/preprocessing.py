@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
 LARGEST = 1e15
 """Scaled inputs are clipped here, so that single precision never overflows."""
+CHUNK_CELLS = 1 << 20
 
 
 class Form(IntEnum):
@@ -29,20 +31,29 @@ _FORMULAS = {
 }
 
 
+@lru_cache(maxsize=16)
+def _places(forms: tuple[int, ...]) -> dict[Form, np.ndarray]:
+    """The features of each form that there is, but for plain values."""
+    return {Form(each): np.flatnonzero(np.equal(forms, each)) for each in set(forms) - {Form.VALUE}}
+
+
 def apply_forms(
-    cells: np.ndarray, form: np.ndarray, argument: np.ndarray, tables: np.ndarray
-) -> np.ndarray:
-    """Each feature's value (row, feature), in place of its cell. A missing cell gives NaN."""
+    cells: np.ndarray, form: np.ndarray, argument: np.ndarray, tables: np.ndarray,
+    fill: np.ndarray | float = np.nan,
+) -> np.ndarray:  # fmt: skip
+    """Each feature's value (row, feature), in place of its cell. A missing cell gives `fill`."""
     missing = np.isnan(cells)
-    for each, formula in _FORMULAS.items():
-        if (chosen := form == each).any():
-            cells[:, chosen] = formula(cells[:, chosen], argument[chosen])
-    if (chosen := form == Form.LOOKUP).any():
-        codes = cells[:, chosen]
-        known = np.where((codes >= 0) & (codes < tables.shape[1]), codes, -1).astype(int)
-        cells[:, chosen] = tables[argument[chosen].astype(int), known]
-    np.copyto(cells, np.nan, where=missing)
-    np.copyto(cells, missing, where=form == Form.MISSING)
+    for each, chosen in _places(tuple(form.tolist())).items():
+        if each is Form.MISSING:
+            cells[:, chosen], missing[:, chosen] = missing[:, chosen], False
+        elif each is Form.LOOKUP:
+            codes = cells[:, chosen]
+            known = np.where((codes >= 0) & (codes < tables.shape[1]), codes, -1).astype(int)
+            cells[:, chosen] = tables[argument[chosen].astype(int), known]
+        else:
+            cells[:, chosen] = _FORMULAS[each](cells[:, chosen], argument[chosen])
+    if missing.any():
+        np.copyto(cells, fill, where=missing)
     return cells
 
 
@@ -58,14 +69,21 @@ class Preprocessing:
     scale: np.ndarray
     tables: np.ndarray = field(default_factory=lambda: np.zeros((0, 1)))  # (table, label + 1)
 
-    def encode(self, inputs: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        """Map cells (row, column) to network inputs (row, feature)."""
-        values = apply_forms(inputs[:, self.source], self.form, self.argument, self.tables)
-        np.copyto(values, self.fill, where=np.isnan(values))
-        return self.scaled(values, dtype)
+    def encode(self, inputs: np.ndarray) -> np.ndarray:
+        """Map cells (row, column) to network inputs (row, feature), in single precision."""
+        encoded = np.empty((len(inputs), len(self.source)), np.float32)
+        step = max(1, CHUNK_CELLS // len(self.source))
+        for start in range(0, len(inputs), step):
+            encoded[start : start + step] = self.exactly(inputs[start : start + step])
+        return encoded
 
-    def scaled(self, values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        """Network inputs from the features' values, which are overwritten."""
+    def exactly(self, inputs: np.ndarray) -> np.ndarray:
+        """The same in double precision, for a few rows."""
+        cells = inputs[:, self.source]
+        return self.scaled(apply_forms(cells, self.form, self.argument, self.tables, self.fill))
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """Network inputs from the features' values, in their place."""
         values -= self.shift
         values *= self.scale
-        return np.clip(values, -LARGEST, LARGEST, out=values).astype(dtype, order="C")
+        return values.clip(-LARGEST, LARGEST, out=values)

@@ -83,11 +83,14 @@ def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, 
     likelihood, models = likelihood_of(training).learnt(training, scaling.target), training.models
     if models:
         preprocessing = scaled_as_target(likelihood, len(training.columns))
-        inputs = preprocessing.scaled(training.inputs)
+        inputs = preprocessing.encode(training.inputs)
     else:
         preprocessing, inputs = learn_preprocessing(training, groups, rng, scaling.inputs)
     rows = Rows(inputs, likelihood.encode(training.target), groups, likelihood, training.weights)
-    return preprocessing, TrainingFold(rows, config.pool_spec, fold.seed, models=len(models))
+    return preprocessing, TrainingFold(
+        rows, config.pool_spec, fold.seed,
+        models=len(models), source=preprocessing.source, max_members=config.max_members,
+    )  # fmt: skip
 
 
 def selections(
