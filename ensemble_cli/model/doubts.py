@@ -24,10 +24,13 @@ class Doubts:
     first: dict[tuple[int, str, str], str] = field(default_factory=dict)
 
     def see(self, inputs: np.ndarray, lines: np.ndarray, line_word: str = "row") -> None:
-        for index, (column, cells) in enumerate(zip(self.columns, inputs.T, strict=True)):
-            if column.empty:
+        lows, highs = inputs.min(0, initial=np.inf), inputs.max(0, initial=-np.inf)  # or NaN
+        ranges = zip(self.columns, lows.tolist(), highs.tolist(), strict=True)
+        for index, (column, low, high) in enumerate(ranges):
+            inside = column.low <= low and high <= column.high and low != UNSEEN
+            if (inside and not column.codes) or column.empty:
                 continue
-            blank = np.isnan(cells)
+            blank = np.isnan(cells := inputs[:, index])
             self.blanks[index] += int(blank.sum())
             for rows, what, effect in _doubts(column, cells, blank):
                 if rows.any():

@@ -38,7 +38,7 @@ class Ensemble:
 
     def each(self, inputs: np.ndarray) -> np.ndarray:
         """The members' own predictions (member, row, value)."""
-        return np.stack([self.likelihood.predictions(m.predict(inputs)) for m in self.members])
+        return np.array([self.likelihood.predictions(m.predict(inputs)) for m in self.members])
 
     def combine(self, predictions: np.ndarray) -> np.ndarray:
         """Mix the members' predictions (member, row, ...) into one (row, ...)."""

@@ -1,6 +1,7 @@
 """Tell each column's kind, and code its cells as floats."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +12,12 @@ from ensemble_cli.datasets.dataset import UNSEEN, Column, Kind
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.clock import are_times, read_clock
 from ensemble_cli.datasets.tables.dates import are_dates, read_dates
-from ensemble_cli.datasets.tables.labels import match_labels, read_labels
+from ensemble_cli.datasets.tables.labels import label_reader, read_labels, read_words
 from ensemble_cli.datasets.tables.numbers import are_numbers, percent_signs, read_numbers
 from ensemble_cli.datasets.tables.table import (
+    NO_VALUE,
     Table,
     is_text,
-    mask,
     matching,
     sample,
     words,
@@ -25,6 +26,7 @@ from ensemble_cli.datasets.tables.units import count_measured, unit_of
 
 YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
+AS_YES, AS_NO = re.compile(rf"{YES}|1([.,]0+)?"), re.compile(rf"{NO}|0([.,]0+)?")
 POSTCODE = re.compile(r"(?i)(.*[ _.-])?(zip|plz|(zip|post|postal)[ _.-]?code)")
 SPELLINGS = {"number": {"point", "comma"}, "date": {"day-first", "month-first"}}
 
@@ -96,8 +98,15 @@ def read_column(table: Table, index: int, column: Column, mend: str = "") -> np.
         return read_dates(table, index, column.spelling, mend)
     if column.kind == "time":
         return read_clock(table, index, mend)
-    if column.kind == "yes/no":
-        text = words(table.cells[index])
-        yes, no = matching(text, rf"{YES}|1(?:[.,]0+)?"), matching(text, rf"{NO}|0(?:[.,]0+)?")
-        return np.select([yes, no, mask(text.is_valid())], [1.0, 0.0, UNSEEN], np.nan)
-    return match_labels(table.cells[index], column.categories)
+    return read_words(table.cells[index], word_reader(column))
+
+
+def word_reader(column: Column) -> Callable[[str], float]:
+    """What codes one spelling, in a category or a yes/no column."""
+    return label_reader(column.categories) if column.kind == "category" else _answer
+
+
+def _answer(spelling: str) -> float:
+    if (word := spelling.lower()) in NO_VALUE:
+        return np.nan
+    return 1.0 if AS_YES.fullmatch(word) else 0.0 if AS_NO.fullmatch(word) else UNSEEN

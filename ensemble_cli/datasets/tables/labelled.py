@@ -10,7 +10,7 @@ import pyarrow as pa
 from ensemble_cli.datasets.dataset import UNSEEN, Cases, Column, Dataset
 from ensemble_cli.datasets.odd_values import KEEP, declared_codes, find_odd
 from ensemble_cli.datasets.tables.columns import kind_of, read_column
-from ensemble_cli.datasets.tables.labels import match_labels
+from ensemble_cli.datasets.tables.labels import label_reader, read_words
 from ensemble_cli.datasets.tables.layout import Wanted
 from ensemble_cli.datasets.tables.new_rows import inputs_of
 from ensemble_cli.datasets.tables.roles import read_groups, read_weights
@@ -79,7 +79,7 @@ def _target(
     table = table.ready(index := table.find(name), table.spelling.marks)
     cells, yes_or_no = table.cells[index], Column(name, "yes/no")
     if classes:
-        codes = match_labels(cells, classes)
+        codes = read_words(cells, label_reader(classes))
         codes[(codes == UNSEEN) & ~mask(words(cells).is_valid())] = np.nan
         known = Table("", (name,), (pa.array(classes),), np.arange(len(classes)))
         meanings, said = read_column(known, 0, yes_or_no), read_column(table, index, yes_or_no)

@@ -41,9 +41,18 @@ def read_labels(cells: pa.Array) -> tuple[tuple[str, ...], np.ndarray]:
     return tuple(labels), codes[indices]
 
 
-def match_labels(cells: pa.Array, labels: tuple[str, ...]) -> np.ndarray:
-    """Each cell's index in `labels`: as it is spelt, or else in another case, or else by value."""
+def read_words(cells: pa.Array, code: Callable[[str], float]) -> np.ndarray:
+    """The `code` of each cell's spelling, which is asked for once."""
     spellings, indices = _spellings(cells)
+    return np.array(list(map(code, spellings)), float)[indices]
+
+
+@lru_cache(maxsize=256)
+def label_reader(labels: tuple[str, ...]) -> Callable[[str], float]:
+    """What finds a spelling in `labels`: as it is, or else in another case, or else by value."""
+    last_first = list(enumerate(labels))[::-1]
+    keys: list[Callable[[str], object]] = [str, str.casefold, _value]
+    lookups = [(key, {key(label): code for code, label in last_first}) for key in keys]
 
     def code(spelling: str) -> float:
         if spelling.casefold() in NO_LABEL:
@@ -53,15 +62,7 @@ def match_labels(cells: pa.Array, labels: tuple[str, ...]) -> np.ndarray:
                 return found
         return UNSEEN
 
-    lookups = _lookups(labels)
-    return np.array(list(map(code, spellings)), float)[indices]
-
-
-@lru_cache(maxsize=256)
-def _lookups(labels: tuple[str, ...]) -> list[tuple[Callable[[str], object], dict[object, int]]]:
-    last_first = list(enumerate(labels))[::-1]
-    keys: list[Callable[[str], object]] = [str, str.casefold, _value]
-    return [(key, {key(label): code for code, label in last_first}) for key in keys]
+    return code
 
 
 def _value(label: str) -> object:
@@ -73,9 +74,10 @@ def _value(label: str) -> object:
 def _spellings(cells: pa.Array) -> tuple[list[str], np.ndarray]:
     """The distinct cells as tidy text, and each cell's index among them."""
     coded = cells.cast(pa.large_string()).fill_null("").dictionary_encode()
+    return list(map(spelling_of, coded.dictionary.to_pylist())), coded.indices.to_numpy()
+
+
+def spelling_of(text: str) -> str:
     # A whole number gains '.0' or an exponent in any tool that holds its column as floats.
-    spellings = [
-        f"{Decimal(text):f}".removesuffix(".0") if AS_FLOAT.fullmatch(text) else text
-        for text in map(tidy, coded.dictionary.to_pylist())
-    ]
-    return spellings, coded.indices.to_numpy()
+    text = tidy(text)
+    return f"{Decimal(text):f}".removesuffix(".0") if AS_FLOAT.fullmatch(text) else text

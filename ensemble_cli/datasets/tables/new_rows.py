@@ -39,7 +39,7 @@ def inputs_of(table: Table, columns: Sequence[Column]) -> np.ndarray:
         absent = next(column.name for column in used.values() if column.name not in table.names)
         raise InputError(f"{table.source} has no column '{absent}', in that letter case. Add it.")
 
-    inputs = np.full((len(table.lines), len(columns)), np.nan)
+    inputs = np.full((len(table.lines), len(columns)), np.nan, order="F")
     declared, faults = declared_codes(table.spelling.marks), []
     for index, (place, column) in zip(indices, used.items(), strict=True):
         try:
@@ -48,7 +48,7 @@ def inputs_of(table: Table, columns: Sequence[Column]) -> np.ndarray:
         except InputError as error:
             faults.append(error)
             continue
-        if column.kind == "number":
+        if declared and column.kind == "number":
             values[np.isin(values, declared)] = np.nan
         inputs[:, place] = values
     refuse_all(faults)

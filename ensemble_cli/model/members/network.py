@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ensemble_cli.model.members.folded import Folded
 from ensemble_cli.model.members.member import Member
 
 Activation = Literal["tanh", "logistic", "relu", "silu", "elu"]
@@ -93,7 +94,7 @@ class Ramps:
         values *= self.slope
         if self.soft:
             return values * self.height / np.sqrt(1 + values * values)
-        return np.clip(values, -1, 1, out=values) * self.height
+        return np.multiply(values.clip(-1, 1, out=values), self.height, out=values)
 
     def onnx(self, g: Any, inputs: str) -> str:
         values = g.Mul(g.Sub(g.Gather(inputs, self.source, axis=1), self.centre), self.slope)
@@ -119,9 +120,19 @@ class Network(Member):
     def at(self, checkpoint: int | slice | np.ndarray) -> "Network":
         return Network(self.shape, self.weights[checkpoint], self.ramps)
 
+    @cached_property
+    def _folded(self) -> Folded | None:
+        ramps, plain = self.ramps, self.shape.activation == "relu" and self.weights.ndim == 1
+        if not (plain and ramps and not ramps.soft):
+            return None
+        parts = np.array([ramps.centre, ramps.slope, ramps.height])
+        return Folded.of(self.shape.split(self.weights), ramps.source, parts)
+
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         """Map inputs (row, input) to outputs (row, output) or (checkpoint, row, output)."""
-        *hidden, (last, last_bias) = self.shape.split(self.weights)
+        if inputs.dtype == float and self._folded:
+            return self._folded.predict(inputs)
+        *hidden, (last, last_bias) = self.shape.split(self.weights.astype(inputs.dtype, copy=False))
         activate = ACTIVATIONS[self.shape.activation]
         outputs = np.empty(
             (*self.weights.shape[:-1], self.shape.outputs, len(inputs)), inputs.dtype
