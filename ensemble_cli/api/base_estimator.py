@@ -22,6 +22,7 @@ from ensemble_cli.api.arguments import (
     target_columns,
 )
 from ensemble_cli.api.fitting import fit_model, methods_to_fit
+from ensemble_cli.api.parameters import parameters_of
 from ensemble_cli.api.table_config import protocol_for, suited, with_effort
 from ensemble_cli.config.loading import make_configs, with_value
 from ensemble_cli.config.schema import Config
@@ -31,13 +32,11 @@ from ensemble_cli.datasets.tables import (
     array_cases,
     datasets_of,
     frame_cases,
-    frame_table,
-    inputs_of,
+    frame_inputs,
 )
 from ensemble_cli.datasets.tables.table import tidy
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.plugins import load_plugins
-from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.doubts import Doubts
 from ensemble_cli.model.forecast import Forecast
 from ensemble_cli.model.model_file import is_model, load_model, save_model
@@ -132,10 +131,8 @@ class EnsembleEstimator(BaseEstimator):
         datasets = datasets_of(cases, targets, data.spelling, data.keep, "row")
         _warn(dict.fromkeys(note for each in datasets for note in each.notes))
         sources = [Source.of(replace(each, bounded=data.bounded), config) for each in datasets]
-        workers, config = (
-            Workers(self.n_jobs or 1, self.device),
-            self._config(suited(given, sources)),
-        )
+        workers = Workers(self.n_jobs or 1, self.device)
+        config = self._config(suited(given, config, sources))
         self.model_ = fit_model(config, sources, workers, Watcher(), self.calibrate)
         self.notes_ = list(dict.fromkeys(note for source in sources for note in source.notes))
         return self
@@ -177,7 +174,8 @@ class EnsembleEstimator(BaseEstimator):
         return make_configs(as_plain(given), (), type(self).__name__)[0]
 
     def _forecasts(self, X: Any, scaled: bool = False) -> list[Forecast]:
-        check_is_fitted(self)
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
         inputs, doubts = self._inputs(as_pandas(X)), Doubts(self.model_.columns)
         doubts.see(inputs, np.arange(len(inputs)))
         _warn(doubts.notes())
@@ -195,11 +193,17 @@ class EnsembleEstimator(BaseEstimator):
             column.kind == "number" and not column.empty and not column.percent
             for column in columns
         ):
-            return validate_data(self, X, reset=False, **_NUMBERS)
+            return X if self._is_valid(X) else validate_data(self, X, reset=False, **_NUMBERS)
         else:
             frame = pd.DataFrame(validate_data(self, X, reset=False, skip_check_array=True))
             frame = frame.infer_objects().set_axis(self._names, axis=1)
-        return inputs_of(frame_table(frame, Spelling()), columns)
+        return frame_inputs(frame, columns)
+
+    def _is_valid(self, X: Any) -> bool:
+        """Whether scikit-learn's checks, which take longer than a prediction, would do nothing."""
+        if type(X) is not np.ndarray or X.dtype != float or hasattr(self, "feature_names_in_"):
+            return False
+        return X.shape[1:] == (self.n_features_in_,) and X.size > 0 and not np.isinf(X).any()
 
     @staticmethod
     def _stacked(each_target: list[np.ndarray]) -> np.ndarray:
@@ -259,34 +263,14 @@ class EnsembleEstimator(BaseEstimator):
                     f"{path} predicts {kind} for '{predictor.target}'. Open it with "
                     f"Ensemble{other} or, with targets of both kinds, use `ensemble predict`."
                 )
-        config = dict(model.about["config"])
-        config |= {f"data.{key}": value for key, value in config.pop("data", {}).items()}
-        estimator = cls(
-            **_method_of(config.pop("methods"), model.about["method"]),
-            members=config.pop("members", None),
-            max_members=config.pop("max_members"),
-            random_state=config.pop("seed"),
-            settings={key: config[key] for key in config.keys() - {"name", "protocol"}},
-            calibrate=bool(model.predictors[0].expected),
-        )
+        estimator = cls(**parameters_of(model))
         estimator.model_, estimator.notes_ = model, []
         estimator._recall()
         return estimator
 
 
-def _method_of(methods: list[Any], name: str) -> dict[str, Any]:
-    """The parameters that give these `methods`: a name and an effort, unless there are options."""
-    effort = methods[-1].get("effort", 1.0) if isinstance(methods[-1], dict) else 1.0
-    if name in METHODS:
-        plain = {"data": "ozone", "training": "adam"}  # with which every method is valid
-        given = plain | {"methods": with_effort(methods_to_fit(name), effort)}
-        if methods in ([name], make_configs(given, (), name)[0].resolved()["methods"]):
-            return {"method": name, "effort": effort}
-    return {"method": methods}
-
-
 def _has_names(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns.tolist())
 
 
 def _names_of(frame: pd.DataFrame) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from ensemble_cli.config.loading import make_configs
 from ensemble_cli.config.schema import DEFAULT_METHODS, Config
 from ensemble_cli.errors import InputError
+from ensemble_cli.pool.fold import Validation
 from ensemble_cli.running.source import Source, load_sources
 
 COMPARED = ("auto", *DEFAULT_METHODS, "stacking", "linear", "gradient-boosting")
@@ -40,13 +41,21 @@ def with_effort(methods: Sequence[Any], effort: float) -> list[Any]:
 
 
 def suited(
-    given: dict[str, Any], sources: Sequence[Source], settings: Sequence[str] = ()
+    given: dict[str, Any], config: Config, sources: Sequence[Source], settings: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """`given`, with the defaults that depend on the table's shape."""
+    """`given`, which made `config`, with the defaults that depend on the table and the method."""
     chosen = given.keys() | {setting.partition("=")[0].split(".")[0] for setting in settings}
     wide = any(s.width > WIDE or len(s.dataset.classes) > MANY_CLASSES for s in sources)
-    wide = wide and not chosen & {"training", "pool"}
-    return {"training": {"trainer": "adam"}, **given} if wide else given
+    if wide and not chosen & {"training", "pool"}:
+        given = {"training": {"trainer": "adam"}, **given}
+    if config.bootstrap and config.protocol.kind != "time":
+        given = {"validation": usual_validation(config.resolved()["methods"]), **given}
+    return given
+
+
+def usual_validation(methods: list[Any]) -> Validation:
+    """A lone bag selects nothing, so its members need no common rows, and every row can train."""
+    return "out-of-bag" if methods == ["bagging"] else Config.model_fields["validation"].default
 
 
 def file_config(
@@ -60,4 +69,4 @@ def file_config(
     if others:
         raise InputError(f"{origin}: a sweep needs a config file and `ensemble run`.")
     sources = load_sources(first)
-    return make_configs(suited(given, sources, settings), settings, origin)[0], sources
+    return make_configs(suited(given, first, sources, settings), settings, origin)[0], sources

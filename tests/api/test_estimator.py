@@ -170,3 +170,17 @@ def test_a_loaded_models_method_can_be_changed(tmp_path, method):
     np.testing.assert_array_equal(clone(loaded).fit(x, y).predict(x), first.predict(x))
     changed = clone(loaded).set_params(method="bagging").fit(x, y)
     np.testing.assert_array_equal(changed.predict(x), small().fit(x, y).predict(x))
+
+
+def test_a_lone_bag_trains_on_every_row_unless_told_otherwise_or_in_time(tmp_path):
+    x, y = flats()[["year", "area"]], flats().y
+
+    def validation(estimator, **given):
+        return estimator.fit(x, y, **given).model_.about["config"]["validation"]
+
+    bag = small()
+    assert validation(bag) == "out-of-bag"
+    assert validation(small(), times=np.arange(len(x))) == validation(small("sequential")) == 0.2
+    assert validation(EnsembleRegressor("bagging", settings={"validation": 0.3})) == 0.3
+    bag.save(tmp_path / "m")
+    assert validation(EnsembleRegressor.load(tmp_path / "m").set_params(method="single")) == 0.2
