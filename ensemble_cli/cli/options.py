@@ -56,7 +56,7 @@ Set = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Change a config key, as in training.epochs=50."),
 ]
 MaxMembers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Keep at most this many networks.")
+    int | None, Option(min=1, metavar="N", help="Keep at most so many; 1 distils auto.")
 ]
 Effort = Annotated[float, Option(metavar="N", help="Scale the work of auto: 0.25 is quick.")]
 Unbounded = Annotated[

@@ -4,6 +4,7 @@
 2. The candidates are stacked on their predictions of the parts that they left out.
 3. Those that earned any weight give the ensemble its members, the more the more weight they
    earned: their cross-fitted models, or new ones that are trained on all rows.
+4. If only one member is allowed, it is a network that the ensemble teaches.
 """
 
 from dataclasses import dataclass, replace
@@ -16,9 +17,11 @@ from pydantic import Field
 from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.errors import InputError
 from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
+from ensemble_cli.methods.auto.distilling import students
 from ensemble_cli.methods.auto.stack import Stack
 from ensemble_cli.methods.method import Method
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members import Linked, Member, Network
 from ensemble_cli.pool.fold import CROSS_FIT_PARTS, PoolSpec, TrainingFold
 from ensemble_cli.pool.lockstep import Asks, together
@@ -64,6 +67,9 @@ class Auto(Method):
         repeats = max(1, int(self.effort))  # what is left of the effort lengthens the training
         parts = np.concatenate([_parts(rows, seed.rng("parts", n)) for n in range(repeats)])
         lesson, left_out = Lesson(rows, ~parts, seed, self.effort / repeats), parts.sum(axis=0) > 0
+        # A refit costs about as much as one part's candidates, and the students as all parts'.
+        covered, refits, teaching = bool(left_out.all()), 0.7 / len(parts), fold.max_members == 1
+        fold.ahead = refits + teaching
         tried = yield from together([each.learn(lesson, name) for name, each in CANDIDATES.items()])
         # A candidate is dropped if it diverges on any part.
         sound = {name: own for name, own in zip(CANDIDATES, tried, strict=True) if own and all(own)}
@@ -72,12 +78,17 @@ class Auto(Method):
         families = yield [partial(_family, *each, rows, parts) for each in sound.items()]
 
         stack = _stack(families, rows.take(left_out), seed)
-        weights, covered = stack.weights(), bool(left_out.all())
+        weights, fold.ahead = stack.weights(), teaching / refits
         works = map(partial(_members, lesson, covered, repeats), families, weights)
         members = yield from together(list(works))
         diverged = sum(own.count(None) for own in tried + members)
         grown = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)
         steps = tuple(_with_stand_ins(step, families, parts) for step in grown)
+        if teaching and len(steps) > 1:
+            fold.ahead = 0
+            source = np.arange(rows.inputs.shape[1]) if fold.source is None else fold.source
+            student = yield from _distilled(lesson, steps[-1].ensemble, families, stack, source)
+            steps = (student, *steps[1:])
         return replace(steps[-1], steps=steps, diverged=diverged)
 
 
@@ -186,14 +197,34 @@ def _grown(
 
 
 def _with_stand_ins(step: Selection, families: list[Family], parts: np.ndarray) -> Selection:
-    weights = np.bincount(step.families, step.ensemble.weights)
-    joined = [families[index] for index in np.flatnonzero(weights)]
-    stand_ins = [
-        Ensemble.of(
-            [each.calibrated(each.models[number]) for each in joined],
-            step.ensemble.likelihood,
-            weights[weights > 0],
-        )
-        for number in range(len(parts))
-    ]
+    weights, likelihood = (
+        np.bincount(step.families, step.ensemble.weights),
+        step.ensemble.likelihood,
+    )
+    stand_ins = [_stand_in(families, weights, number, likelihood) for number in range(len(parts))]
     return replace(step, stand_ins=tuple(zip(stand_ins, parts, strict=True)))
+
+
+def _stand_in(
+    families: list[Family], weights: np.ndarray, part: int, likelihood: Likelihood
+) -> Ensemble:
+    joined = [families[index] for index in np.flatnonzero(weights)]
+    members = [each.calibrated(each.models[part]) for each in joined]
+    return Ensemble.of(members, likelihood, weights[weights > 0])
+
+
+def _distilled(
+    lesson: Lesson, whole: Ensemble, families: list[Family], stack: Stack, source: np.ndarray
+) -> Asks[Selection]:
+    """A student of `whole`. For its estimate, each part has one whose teacher never saw it."""
+    rows, parts = lesson.rows, ~lesson.seen
+    left_out = parts.sum(axis=0) > 0
+    weights = [stack.without(part[left_out], stack.seed).weights() for part in parts]
+    teachers = [_stand_in(families, own, n, rows.likelihood) for n, own in enumerate(weights)]
+    *stand_ins, student = yield from students(lesson, [*teachers, whole], source)
+    if not (student and all(stand_ins)):
+        raise InputError(DIVERGED)
+    family = _family("student", stand_ins, rows, parts)
+    alone = Stack(family.outputs[None], stack.rows, stack.seed)
+    (step,) = _grown([[family.calibrated(student)]], np.ones(1), alone, left_out)
+    return _with_stand_ins(step, [family], parts)

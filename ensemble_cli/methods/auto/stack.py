@@ -44,6 +44,12 @@ class Stack:
         mixed = weights @ self.residuals() / weights.sum()
         return float(self.rows.likelihood.mean_loss(mixed, self.rows.weights))
 
+    def without(self, part: np.ndarray, seed: Seed) -> "Stack":
+        """On the other rows, unless there are none."""
+        if part.all():
+            return self
+        return self._part(np.s_[:, ~part], self.rows.take(~part), seed)
+
     def of(self, candidates: np.ndarray) -> "Stack":
         return self._part(candidates, self.rows, self.seed)
 
@@ -60,9 +66,8 @@ class Stack:
         parts = rows.groups.parts(min(PARTS, rows.groups.count), self.seed.rng("estimate"))
         predictions = np.empty(each.shape[1:])
         for part in range(parts.max() + 1):
-            others = rows.take(seen := parts != part)
-            weights = self._part(np.s_[:, seen], others, self.seed.child(part)).weights(5)
-            mixed = np.tensordot(weights, each, 1)
+            rest, seen = self.without(parts == part, self.seed.child(part)), parts != part
+            mixed, others = np.tensordot(rest.weights(5), each, 1), rest.rows
             learnt = likelihood.calibrated(mixed[seen], others.target, others.weights, trained_rows)
             predictions[~seen] = learnt.finish(mixed[~seen])
         return predictions
