@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 
 ONE_THREAD = dict.fromkeys(
@@ -52,16 +52,18 @@ def freeze_once() -> None:
 
 def serve(parent: int) -> None:
     """Start a worker: it leaves Ctrl-C to its parent, and never outlives it."""
+    import psutil
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.Error):
+            owner = psutil.Process(parent)
+            while owner.is_running() and owner.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     collect_rarely()
-    if os.name == "posix":  # elsewhere a launcher may stand between the two
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -49,13 +49,14 @@ def fit_model(
     if config.data.predictions:
         raise InputError("data.predictions gives no model. Use `ensemble select`.")
     targets = [_Fitting.of(config, source, workers, estimate) for source in sources]
-    if len(targets) == 1 and not targets[0].folds and not workers.scheduler:
-        final = targets[0].final  # the only job, so it has the cores to itself
-        threads = workers.cores(final.device == "cuda")
-        targets = [replace(targets[0], final=replace(final, threads=threads))]
-    jobs = [job for target in targets for job in target.jobs()]
-    with watcher.progress(sum(job.folds for job in jobs)) as advance:
-        workers.run(jobs, any(target.final.device == "cuda" for target in targets), advance)
+    gpu = any(target.final.device == "cuda" for target in targets)
+    with watcher.progress(sum(job.folds for each in targets for job in each.jobs())) as advance:
+        if len(targets) == 1 and not targets[0].folds and not workers.scheduler:
+            # The only job, so it has the cores to itself and can say how far it is.
+            final = replace(targets[0].final, threads=workers.cores(gpu), advance=advance)
+            targets = [replace(targets[0], final=final, done={final: final.execute(sources[0])})]
+        else:
+            workers.run([job for each in targets for job in each.jobs()], gpu, advance)
 
     recipe = config.resolved()
     recipe["data"] = {k: v for k, v in recipe["data"].items() if k in REMEMBERED}
@@ -83,6 +84,7 @@ class _Fitting:
     source: Source
     final: FinalFit
     folds: list[FoldFits]
+    least_bytes: int
     done: dict[Work, Any] = field(default_factory=dict)
 
     @classmethod
@@ -91,12 +93,13 @@ class _Fitting:
         needed = estimate and not (method.estimates_itself and is_usual(config))
         units = [unit for unit in plan.units() if needed and method in unit.methods]
         folds = [FoldFits(config, method, unit.places, plan.device) for unit in units]
-        return cls(source, FinalFit(config, method, plan.device), folds)
+        return cls(source, FinalFit(config, method, plan.device), folds, plan.least_bytes)
 
     def jobs(self) -> list[Job]:
         counts = {self.final: 1} | {each: len(each.places) for each in self.folds}
+        keep, size = self.done.__setitem__, self.least_bytes
         return [
-            Job(self.source, partial(replace, work), partial(self.done.__setitem__, work), count)
+            Job(self.source, partial(replace, work), partial(keep, work), count, size)
             for work, count in counts.items()
         ]
 

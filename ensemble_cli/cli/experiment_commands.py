@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ensemble_cli.cli import options as o
 from ensemble_cli.cli.saying import say
 from ensemble_cli.errors import InputError
+from ensemble_cli.fork_server import ForkServer
 from ensemble_cli.report.escaping import visible
 
 FEW_RUNS = 4
@@ -29,6 +30,7 @@ def run(
     force: o.Force = False,
 ) -> None:
     """Run configs and print their tables. Only missing work is done."""
+    ForkServer.start(jobs, scheduler)
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.config.loading import load_configs
     from ensemble_cli.methods.plugins import load_plugins

@@ -10,6 +10,7 @@ from typer import Context, Option
 
 from ensemble_cli.cli import options as o
 from ensemble_cli.cli.saying import say
+from ensemble_cli.fork_server import ForkServer
 from ensemble_cli.output import Output
 
 if TYPE_CHECKING:
@@ -104,6 +105,7 @@ def compare(
     force: o.Force = False,
 ) -> None:
     """Rank the ensembles and two plain baselines on a table, and say which to fit."""
+    ForkServer.start(jobs, scheduler)
     from ensemble_cli.api.table_config import COMPARED, with_effort
     from ensemble_cli.methods.plugins import load_plugins
     from ensemble_cli.report.conclusion import Ranking

@@ -2,15 +2,18 @@
 
 import sys
 import textwrap
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from ensemble_cli.config.schema import BUILT_IN, Config
 from ensemble_cli.report.escaping import visible
 from ensemble_cli.running.runner import Watcher
 from ensemble_cli.running.source import Source
 
+QUIET_SECONDS = 30.0
 LISTED_COLUMNS = 40
 
 
@@ -52,21 +55,38 @@ class Terminal(Watcher):
             self._item(f"Split by {config.protocol.kind}: {source.groups.count:,} distinct values.")
 
     @contextmanager
-    def progress(self, total: int) -> Iterator[Callable[[int], None]]:
+    def progress(self, total: int) -> Iterator[Callable[[float], None]]:
         try:
             if total and sys.stderr.isatty():
                 from rich.console import Console
                 from rich.progress import Progress, TimeElapsedColumn
 
                 columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-                with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+                with Progress(
+                    *columns, console=Console(stderr=True), transient=True,
+                    speed_estimate_period=float("inf"),
+                ) as bar:  # fmt: skip
                     task = bar.add_task("Training", total=total)
                     yield lambda folds: bar.advance(task, folds)
             else:
-                yield lambda folds: None
+                yield self._log(total)
         except KeyboardInterrupt:
             resume = (
                 " Finished work is stored: to go on, run the same command again (without --force)."
             )
             self.note("Stopped." + (resume if self.resumes else " No model was written."))
             raise
+
+    def _log(self, total: int) -> Callable[[float], None]:
+        """In place of a bar, a line now and then."""
+        start, done, due = time.monotonic(), 0.0, QUIET_SECONDS
+
+        def advance(amount: float) -> None:
+            nonlocal done, due
+            done, seconds = done + amount, time.monotonic() - start
+            if seconds >= due and 0 < done < 0.99 * total:
+                left = timedelta(seconds=round(seconds * (total - done) / done))
+                self.note(f"Training: {done / total:.0%} done, about {left} left")
+                due = max(seconds + QUIET_SECONDS, 1.2 * seconds)
+
+        return advance

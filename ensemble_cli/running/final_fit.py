@@ -1,6 +1,6 @@
 """The work of fitting a model: one method on all rows, and in folds for the error to expect."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +17,8 @@ from ensemble_cli.pool.lockstep import Asks, in_lockstep
 from ensemble_cli.pool.selection import Selection
 from ensemble_cli.running.source import Place, Source
 from ensemble_cli.running.unit import one_thread, prepare, selections
-from ensemble_cli.training.batching import train
+from ensemble_cli.training.batching import Advance, Order, seconds_of, train
+from ensemble_cli.training.request import Request
 
 STUDIED_ROWS = 10_000
 """Of the held-out rows, so many are used for the importances and the spread."""
@@ -59,12 +60,13 @@ class FinalFit:
     method: Method
     device: str = "cpu"
     threads: int = 1
+    advance: Advance | None = None  # hears of shares of the work, if that is in this process
 
     def execute(self, source: Source) -> Fitted:
         with one_thread([self.method]):
             whole = source.whole(self.config)
             preprocessing, fold = prepare(whole, self.config, self.method)
-            trainer = partial(train, device=self.device, threads=self.threads)
+            trainer = self._trainer(fold)
             (uncapped,) = in_lockstep([_deployed(fold, self.config, self.method)], trainer)
             chosen, inputs = uncapped.capped(self.config.max_members), fold.rows.inputs
             estimate = None
@@ -80,6 +82,19 @@ class FinalFit:
         kinds = chosen.families or range(len(chosen.ensemble.members))
         families = np.unique(kinds, return_inverse=True)[1]
         return Fitted(preprocessing, chosen.ensemble, families, chosen.diverged, inputs, estimate)
+
+    def _trainer(self, fold: TrainingFold) -> Callable[[Sequence[Order]], list[Any]]:
+        left = 1.0
+
+        def trainer(orders: Sequence[Order]) -> list[Any]:
+            nonlocal left
+            if not (self.advance and any(isinstance(order, Request) for order in orders)):
+                return train(orders, self.device, self.threads)
+            advance, share = self.advance, left / (1 + fold.ahead)
+            left, each = left - share, share / seconds_of(orders)
+            return train(orders, self.device, self.threads, lambda done: advance(done * each))
+
+        return trainer
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,6 +27,7 @@ class Plan:
     config: Config
     source: Source
     device: str
+    rows: int = 0  # that one fit trains on
 
     def units(self) -> Iterator[Unit]:
         """Groups follow from the config and the device, never from the number of workers."""
@@ -53,6 +54,18 @@ class Plan:
             cells += networks * pool_spec.stored_weights(inputs)
         return max(1, min(wanted, UNIT_CELLS[self.device] // cells))
 
+    @property
+    def least_bytes(self) -> int:
+        """What one fit holds at its peak, at least: the inputs and the pool."""
+        source, pool_spec = self.source, self.config.pool_spec
+        rows, width = self.rows, source.width
+        networks = [
+            m.networks_at_once(pool_spec) for m in self.config.methods if m.follows_pool_spec
+        ]
+        each = 5 * rows + 4 * pool_spec.stored_weights(width)
+        pool = 0 if self.config.data.predictions else max(networks, default=0) * each
+        return source.dataset.inputs.nbytes + rows * width * 4 + max(rows * width * 8, pool)
+
     def _settings(self, method: Method, places: tuple[Place, ...]) -> tuple[object, ...]:
         config = self.config
         return (
@@ -65,6 +78,12 @@ class Plan:
         return fingerprint(
             self._settings(unit.methods[0], unit.places), code_version(TRAINING_CODE)
         )
+
+    def stored_keys(self) -> set[str]:
+        """Of all that the run stores."""
+        units = list(self.units())
+        pools = {self.pool_key(unit) for unit in units if unit.methods[0].shares_pool}
+        return pools | {self.outcome_key(unit, m) for unit in units for m in unit.methods}
 
     def vouches_for(self, method: Method) -> bool:
         """Whether the keys cover the method's code. One registered from Python has no source."""

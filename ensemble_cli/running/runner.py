@@ -16,6 +16,7 @@ from ensemble_cli.config import yaml_text
 from ensemble_cli.config.schema import Config
 from ensemble_cli.errors import InputError
 from ensemble_cli.files import check_output
+from ensemble_cli.memory import require_memory
 from ensemble_cli.model.likelihoods import likelihood_of
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.running.devices import check_cuda, faster_device
@@ -40,14 +41,13 @@ class Watcher:
     def data(self, config: Config, source: Source) -> None:
         """Called once for each data set, before any training."""
 
-    def progress(self, total: int) -> AbstractContextManager[Callable[[int], None]]:
+    def progress(self, total: int) -> AbstractContextManager[Callable[[float], None]]:
         return nullcontext(lambda folds: None)
 
 
 def make_plan(config: Config, source: Source, workers: Workers, check_folds: bool = True) -> Plan:
     """Whatever can be refused before training is refused here."""
-    if check_folds:
-        source.fold(config, (0, 0))
+    rows = len((source.fold(config, (0, 0)) if check_folds else source.whole(config)).train)
     try:
         if source.dataset.classes:
             config.check_for_classes()
@@ -69,7 +69,12 @@ def make_plan(config: Config, source: Source, workers: Workers, check_folds: boo
         device = "cpu" if workers.scheduler else faster_device(config, source)
     elif device == "cuda" and not workers.scheduler:
         check_cuda(config)
-    return Plan(config, source, device)
+    plan = Plan(config, source, device, rows)
+    if not workers.scheduler:
+        what = f"{config.name}: training on {rows:,} rows of {source.width:,} inputs"
+        mend = "Use fewer rows or columns, or fewer members, units or checkpoints."
+        require_memory(plan.least_bytes, what, mend)
+    return plan
 
 
 def run_configs(
@@ -180,7 +185,8 @@ class _Running:
             if missing:
                 rest = replace(unit, methods=tuple(missing))
                 load = partial(self._with_stored_pool, rest, force)
-                yield Job(self.plan.source, load, partial(self._keep, rest), len(unit.places))
+                keep, size = partial(self._keep, rest), self.plan.least_bytes
+                yield Job(self.plan.source, load, keep, len(unit.places), size)
 
     def _with_stored_pool(self, unit: Unit, force: bool) -> Unit:
         if force or not unit.methods[0].shares_pool:
@@ -217,4 +223,5 @@ class _Running:
         seconds = self.seconds | {"wall": perf_counter() - self.started}
         timings = {"seconds": {k: round(v, 3) for k, v in seconds.items()}, "units": self.units}
         self.folder.finish(tables, predictions, self.record | timings)
+        self.store.keep_only(self.plan.stored_keys())
         self.outcomes.clear()

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from ensemble_cli import memory
 from ensemble_cli.errors import InputError, require
+from ensemble_cli.fork_server import ForkServer
 from ensemble_cli.process import ONE_THREAD, freeze_once, interrupts_held, serve
 from ensemble_cli.running.devices import check_cuda
 from ensemble_cli.running.final_fit import FinalFit, FoldFits
@@ -18,7 +20,7 @@ from ensemble_cli.running.provenance import ALL_CODE, code_version
 from ensemble_cli.running.source import Source
 from ensemble_cli.running.unit import Unit
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS, WORKER_BYTES = 10, 400_000_000
 Work = Unit | FinalFit | FoldFits
 
 
@@ -28,6 +30,7 @@ class Job:
     unit: Callable[[], Work]  # called as late as possible, since it may load a stored pool
     deliver: Callable[[Any], None]  # called in this process
     folds: int = 1
+    least_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Workers:
         if self.scheduler:
             require("distributed", "--scheduler", "dask[distributed]")
 
-    def run(self, jobs: Sequence[Job], gpu: bool, advance: Callable[[int], None]) -> None:
+    def run(self, jobs: Sequence[Job], gpu: bool, advance: Callable[[float], None]) -> None:
         """Deliver each job's result as it ends. On any error, all work in hand is dropped."""
 
         def deliver(job: Job, done: Any) -> None:
@@ -51,11 +54,17 @@ class Workers:
 
         if jobs and self.scheduler:
             _on_dask(jobs, self.scheduler, deliver)
-        elif len(jobs) > 1 and (processes := self.cores(gpu)) > 1:
+        elif len(jobs) > 1 and (processes := self._processes(jobs, gpu)) > 1:
             _in_processes(jobs, min(processes, len(jobs)), deliver)
         else:
             for job in jobs:
                 deliver(job, job.unit().execute(job.source))
+
+    def _processes(self, jobs: Sequence[Job], gpu: bool) -> int:
+        """Unless the user says how many, no more than the memory surely holds."""
+        each = WORKER_BYTES + 3 * max(job.least_bytes for job in jobs)
+        room = int(memory.machine_bytes() // each)
+        return self.cores(gpu) if self.jobs else min(room, self.cores(gpu))
 
     def cores(self, gpu: bool) -> int:
         from joblib import cpu_count
@@ -82,7 +91,8 @@ def _completed(
 def _in_processes(jobs: Sequence[Job], count: int, deliver: Callable[[Job, Any], None]) -> None:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, initializer=serve, initargs=(os.getpid(),), env=ONE_THREAD)
+    start = {"initializer": serve, "initargs": (os.getpid(),), "env": ONE_THREAD}
+    pool = ProcessPoolExecutor(count, context=ForkServer.context, **start)
     latest: Future[Any] | None = None
 
     def submit(job: Job) -> Future[Any]:

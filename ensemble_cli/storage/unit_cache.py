@@ -1,5 +1,7 @@
 """Finished units on disk, each in a file named by its key. A damaged one counts as missing."""
 
+import re
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,8 @@ from ensemble_cli import archive
 from ensemble_cli.analysis.outcome import Outcome
 from ensemble_cli.model.members.network import Network
 from ensemble_cli.pool.fold import Trained
+
+KEY = re.compile(r"[0-9a-f]{16,}")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,12 @@ class UnitCache:
     def pools(self, key: str) -> list[Trained] | None:
         stored = self._load(key)
         return stored and [[path and Network.from_stored(path) for path in pool] for pool in stored]
+
+    def keep_only(self, keys: Container[str]) -> None:
+        """Delete the other units, and no file that is not one."""
+        for path in self.folder.glob("*.npz"):
+            if KEY.fullmatch(path.stem) and path.stem not in keys:
+                path.unlink()
 
     def _save(self, key: str, content: Any) -> None:
         archive.save(self.folder / f"{key}.npz", *archive.pack({"key": key, "content": content}))

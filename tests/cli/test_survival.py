@@ -110,7 +110,7 @@ def test_ctrl_c_stops_everything_and_says_how_to_go_on(config, tmp_path, jobs, m
         "methods=[bagging]",
     )
     parent = psutil.Process(running.pid)
-    wait_until(lambda: stored(tmp_path) if moment == "training" else len(parent.children()) > 2)
+    wait_until(lambda: stored(tmp_path) if moment == "training" else len(parent.children(True)) > 2)
     workers = parent.children(recursive=True)
     os.killpg(running.pid, signal.SIGINT)
     message = running.communicate()[1]
@@ -118,6 +118,14 @@ def test_ctrl_c_stops_everything_and_says_how_to_go_on(config, tmp_path, jobs, m
         running.returncode == 130 and "same command again" in message and "Traceback" not in message
     )
     wait_until(lambda: gone(workers))
+
+
+def test_workers_load_no_code_from_the_working_folder(config, expected, tmp_path):
+    (tmp_path / "ensemble_cli").mkdir()
+    (tmp_path / "ensemble_cli/__init__.py").write_text("raise SystemExit('another version')")
+    command = [ENSEMBLE, "run", config, "--out", tmp_path, "--jobs", "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and folds(tmp_path) == expected, done.stderr
 
 
 def test_a_full_disk_gives_a_message_and_never_a_table(config, expected, tmp_path):

@@ -16,6 +16,7 @@ from ensemble_cli.datasets.tables.text import text_tables
 from ensemble_cli.datasets.tables.totals import without_totals
 from ensemble_cli.datasets.tables.workbook import workbook_tables
 from ensemble_cli.errors import InputError
+from ensemble_cli.memory import require_memory
 
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 PACKED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zX", b"\x28\xb5\x2f\xfd")
@@ -42,6 +43,7 @@ def _chunks(path: Path, wanted: Wanted) -> Iterator[Table]:
             yield from workbook_tables(path, wanted)
         else:
             if wanted.limited:
+                require_memory(2 * path.stat().st_size, f"Reading {path}", "Use a sample.")
                 with path.open("rb") as file:
                     blocks = iter(lambda: file.read(1 << 20), b"")
                     ends = (np.count_nonzero(np.frombuffer(b, np.uint8) == 10) for b in blocks)
@@ -111,7 +113,9 @@ def _parquet_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     try:
         with ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             if wanted.limited:
-                _limit_rows(path, file.metadata.num_rows)
+                _limit_rows(path, rows := file.metadata.num_rows)
+                size = 8 * rows * file.metadata.num_columns
+                require_memory(size, f"Reading {path}", "Use a sample.")
             schema = file.schema_arrow
             # pandas stores an index with no name under this one.
             names = tuple("" if n.startswith("__index_level_") else tidy(n) for n in schema.names)
