@@ -5,7 +5,7 @@ TABLES := build/suite-packages/ready
 # For development only, and skipped where it has no wheel. The package takes a wide range.
 TORCH := torch==2.13.0
 
-.PHONY: run test lint reproduce reference uci suite study methods bench gpu-check floors fuzz
+.PHONY: run test lint reproduce reference uci suite one-network study methods bench gpu-check floors fuzz
 
 run: $(READY)
 	$(BIN)/ensemble run configs/friedman1.yaml
@@ -44,7 +44,7 @@ reproduce: $(READY)
 reference: $(READY)
 	$(BIN)/python -m ensemble_cli.papers.reference build/reference results/papers
 
-# These three rewrite their folders in results, and go on where they stopped.
+# These four rewrite their folders in results, and go on where they stopped.
 uci: $(READY)
 	$(BIN)/pip install -q catboost
 	$(BIN)/python benchmarks/uci.py results/uci
@@ -53,6 +53,11 @@ suite: $(TABLES)
 	$(BIN)/pip install -q catboost tqdm
 	$(BIN)/pip install -q --no-deps ngboost
 	$(BIN)/python benchmarks/suite.py results/suite
+
+one-network: $(TABLES)
+	$(BIN)/pip install -q catboost
+	$(BIN)/python benchmarks/one_network.py results/one-network suite
+	$(BIN)/python benchmarks/one_network.py results/one-network uci
 
 study: $(TABLES)
 	$(BIN)/python benchmarks/study.py build/study results/study
@@ -67,8 +72,8 @@ methods: $(READY)
 	$(BIN)/python benchmarks/methods.py
 
 # torchensemble asks for torchvision, which it does not use here and which would replace torch.
-bench: $(READY)
-	-$(BIN)/pip install -q $(TORCH) jax pytabkit
+bench: $(TABLES)
+	-$(BIN)/pip install -q $(TORCH) catboost jax pytabkit
 	-$(BIN)/pip install -q --no-deps torchensemble
 	$(BIN)/python benchmarks/bench.py $(ONLY)
 

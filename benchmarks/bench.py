@@ -5,7 +5,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import against_peers
+import bags
 import every_part
+import predicting
 import sklearn.neural_network  # noqa: F401 (loaded now, so that its threads are limited below)
 import torch
 import whole_commands
@@ -14,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from ensemble_cli.report.formats import Listing, render
 
-GROUPS = ((against_peers, 1), (whole_commands, 2), (every_part, 1))
+GROUPS = ((bags, 1), (predicting, 1), (against_peers, 1), (whole_commands, 2), (every_part, 1))
 
 if __name__ == "__main__":
     torch.set_num_threads(1)

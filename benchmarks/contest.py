@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor
 from ensemble_cli.running.provenance import ALL_CODE, code_version
 
-PEER, RESAMPLES = "CatBoost", 2000
+PEER, ONE_NETWORK, RESAMPLES = "CatBoost", "auto, one network", 2000
 LEVEL, QUANTILES = 0.9, (np.arange(50) + 0.5) / 50
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -40,9 +40,9 @@ class Answer:
     uncertainty: Callable[[], dict[str, np.ndarray]] = dict
 
 
-def auto(effort: float, x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answer:
+def auto(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool, **options: Any) -> Answer:
     estimator = EnsembleClassifier if classify else EnsembleRegressor
-    model = estimator(effort=effort, calibrate=True).fit(x, y)
+    model = estimator(calibrate=True, **options).fit(x, y)
     if classify:
         sets = partial(model.predict_set, new, LEVEL)
         return Answer(model.predict_proba(new), model.expected_log_loss_, lambda: {"sets": sets()})
@@ -67,7 +67,7 @@ def _bounded(values: np.ndarray, y: pd.Series) -> np.ndarray:
     return values.clip(0) if y.min() >= 0 else values
 
 
-def _for_catboost(x: pd.DataFrame, new: pd.DataFrame) -> tuple[Any, Any, dict[str, Any]]:
+def for_catboost(x: pd.DataFrame, new: pd.DataFrame) -> tuple[Any, Any, dict[str, Any]]:
     labels = list(x.select_dtypes(exclude="number"))
     x, new = (
         t.astype(dict.fromkeys(labels, object)).fillna(dict.fromkeys(labels, "?")) for t in (x, new)
@@ -80,7 +80,7 @@ def catboost(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: bool) -> Answ
     """Its defaults, with the categories declared. Several targets get a model each."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
-    x, new, options = _for_catboost(x, new)
+    x, new, options = for_catboost(x, new)
     if classify:
         return Answer(CatBoostClassifier(**options).fit(x, y).predict_proba(new))
     each = [
@@ -93,7 +93,7 @@ def catboost_quantiles(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: boo
     """Conformalised quantile regression (Romano et al. 2019), on a quarter of the rows."""
     from catboost import CatBoostRegressor
 
-    x, new, options = _for_catboost(x, new)
+    x, new, options = for_catboost(x, new)
     aside = np.random.default_rng(0).permutation(len(x)) < len(x) // 4
     model = CatBoostRegressor(loss_function="MultiQuantile:alpha=0.05,0.95", **options)
     lower, upper = np.sort(model.fit(x[~aside], y[~aside]).predict(x[aside])).T
@@ -131,19 +131,20 @@ def histogram_boosting(x: pd.DataFrame, y: Any, new: pd.DataFrame, classify: boo
 
 
 CONTENDERS: dict[str, Callable[..., Answer]] = {
-    "auto": partial(auto, 1),
-    "auto, effort 0.25": partial(auto, 0.25),
-    "auto, effort 2": partial(auto, 2),
+    "auto": auto,
+    "auto, effort 0.25": partial(auto, effort=0.25),
+    "auto, effort 2": partial(auto, effort=2),
     PEER: catboost,
     "HistGradientBoosting": histogram_boosting,
 }
 INTERVAL_PEERS = {"CatBoost quantiles": catboost_quantiles, "NGBoost": ngboost}
+EVERY = CONTENDERS | INTERVAL_PEERS | {ONE_NETWORK: partial(auto, max_members=1)}
 
 
 @Memory("build/contest", verbose=0).cache
 def _timed(contender: str, code: str, x: Any, y: Any, new: Any, classify: bool) -> Any:
     """Stored by the data and the contender's `code`, so that a stopped benchmark goes on."""
-    answer_of = (CONTENDERS | INTERVAL_PEERS)[contender]
+    answer_of = EVERY[contender]
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         if contender not in _warm:  # loading libraries is not timed
             few = pd.DataFrame({"x": np.arange(20.0)})

@@ -1,15 +1,14 @@
-"""Every trainer and method, and the estimator, on small and large inputs. One core."""
+"""Every trainer and method, and the estimators, on small and large inputs. One core."""
 
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import numpy as np
-from measuring import ENSEMBLE, Line, fastest, process
-from workloads import friedman_problem, write_friedman
+from measuring import Line, fastest
+from workloads import friedman_problem
 
-from ensemble_cli import EnsembleRegressor
+from ensemble_cli import EnsembleClassifier, EnsembleRegressor
 from ensemble_cli.methods.controls import Control
 from ensemble_cli.methods.method import Selector
 from ensemble_cli.methods.registry import METHODS
@@ -28,9 +27,10 @@ def trainers(folder: Path) -> Iterator[Line]:
         costs = []
         for rows, inputs, members in ((300, 5, 500), (1000, 200, 5), (300_000, 20, 20)):
             epochs = max(5, 600_000 // rows) if name == "backprop" else 10
+            full = {"tolerance": 0} if name == "levenberg-marquardt" else {}
             narrow = {"hidden": (5,)} if inputs > 100 and name != "adam" else {}
             requests = friedman_problem(rows, inputs).requests(
-                Architecture(**settings.network | narrow), settings(epochs=epochs), members
+                Architecture(**settings.network | narrow), settings(epochs=epochs, **full), members
             )
             seconds = fastest(partial(train, requests), 2 if rows == 300 else 1)[0]
             costs.append(seconds / (epochs * rows * members * requests[0].spec.shape.size) * 1e9)
@@ -92,21 +92,21 @@ def builders(folder: Path) -> Iterator[Line]:
         yield Line(f"{name} over a plain pool", f"{ours:.2f} and {pool:.2f} s", ours / pool)
 
 
-def estimator(folder: Path) -> Iterator[Line]:
-    """`auto` through the estimator and `predict`. The ratio is seconds for a thousand rows."""
-    for rows, inputs in ((300, 2), (3000, 200), (300_000, 20)):
-        table = write_friedman(folder, rows, inputs)
-        cells, start = np.loadtxt(table, delimiter=",", skiprows=1), perf_counter()
-        model = EnsembleRegressor().fit(cells[:, :-1], cells[:, -1])
-        fitting = perf_counter() - start
-        model.save(folder / "model")
-        predicting = fastest(partial(model.predict, cells[:, :-1]), 1)[0]
-        command = process(ENSEMBLE, "predict", folder / "model", table, "--out", folder / "out")
-        measured = (
-            f"fit {fitting:.1f} s, predict {predicting:.3f} s, "
-            f"`predict` {command.seconds:.1f} s in {command.megabytes:.0f} MB"
-        )
-        yield Line(f"auto, {rows:,} × {inputs}", measured, 1000 * fitting / rows)
+def estimators(folder: Path) -> Iterator[Line]:
+    """`auto` through both. The ratio is seconds for a thousand rows."""
+    for rows, inputs in ((300, 5), (3000, 200), (30_000, 20)):
+        x, y = (table := friedman_problem(rows, inputs).rows).inputs, table.target
+        for model, target in (
+            (EnsembleRegressor(), y),
+            (EnsembleClassifier(), (y > 0) + 1 * (y > 1)),
+        ):
+            fitting = fastest(partial(model.fit, x, target), 2 if rows == 300 else 1)[0]
+            one, each = (fastest(partial(model.predict, x[:n]))[0] / n for n in (1, rows))
+            measured = (
+                f"fit {fitting:.1f} s; {one * 1e3:.1f} ms for one row, {each * 1e6:.0f} µs for each"
+            )
+            what = f"{type(model).__name__}, {rows:,} × {inputs}"
+            yield Line(what, measured, 1000 * fitting / rows)
 
 
-BENCHMARKS = (trainers, selectors, clustering, builders, estimator)
+BENCHMARKS = (trainers, selectors, clustering, builders, estimators)

@@ -13,17 +13,17 @@ LEAST_ROWS = 500
 ONE, BOUNDED = "one width", "one width, not below 0"
 
 
-def _pooled(problem: Problem, contender: str) -> dict[str, np.ndarray]:
+def pooled(problem: Problem, contender: str) -> dict[str, np.ndarray]:
     each = [answered(problem, contender, number) for number in range(len(problem.splits))]
     actual = np.concatenate([problem.y.iloc[test] for _, test in problem.splits])
-    pooled = {name: np.concatenate([own[3][name] for own in each]) for name in each[0][3]}
+    parts = {name: np.concatenate([own[3][name] for own in each]) for name in each[0][3]}
     predicted = None if each[0][0] is None else np.concatenate([own[0] for own in each])
-    return pooled | {"actual": actual, "predicted": predicted}
+    return parts | {"actual": actual, "predicted": predicted}
 
 
 def _figures(problem: Problem) -> list[dict[str, object]]:
     """Winkler's score is the width, plus 2/(1 - level) times any miss."""
-    answers = {name: _pooled(problem, name) for name in ("auto", *INTERVAL_PEERS)}
+    answers = {name: pooled(problem, name) for name in ("auto", *INTERVAL_PEERS)}
     ours, rows = answers["auto"], []
     answers |= {ONE: {"own": ours["one"]}, BOUNDED: {"own": ours["bounded"]}}
     actual, thirds = ours["actual"], np.array_split(np.argsort(ours["predicted"]), 3)

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
+
+import psutil
 
 ENSEMBLE = Path(sys.executable).with_name("ensemble")
 
@@ -46,7 +48,7 @@ def fastest(work: Callable[[], Any], times: int = 3) -> tuple[float, Any]:
 @dataclass(frozen=True)
 class Process:
     seconds: float
-    megabytes: float  # the peak of the largest process
+    megabytes: float  # the peak of the largest process or, if asked, of the whole tree
     output: str
 
 
@@ -60,18 +62,30 @@ sys.exit(status != 0)
 """
 
 
-def process(*command: Any, times: int = 1) -> Process:
+def _tree_megabytes(launcher: subprocess.Popen) -> float:
+    peak = 0
+    while launcher.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(launcher.pid).children(recursive=True)
+            peak = max(peak, sum(child.memory_info().rss for child in children))
+        sleep(0.2)
+    return peak / 2**20
+
+
+def process(*command: Any, times: int = 1, tree: bool = False) -> Process:
     runs = []
     for _ in range(times):
         with TemporaryFile("w+") as errors:
             arguments = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
-            done = subprocess.run(arguments, stdout=subprocess.PIPE, stderr=errors, text=True)
-            if done.returncode:
+            launcher = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=errors, text=True)
+            together = _tree_megabytes(launcher) if tree else 0
+            printed = launcher.communicate()[0]
+            if launcher.returncode:
                 errors.seek(0)
                 raise RuntimeError(errors.read())
-        output, _, figures = done.stdout.rpartition("\n")
+        output, _, figures = printed.rpartition("\n")
         seconds, megabytes = map(float, figures.split())
-        runs.append(Process(seconds, megabytes, output))
+        runs.append(Process(seconds, max(megabytes, together), output))
     return min(runs, key=lambda run: run.seconds)
 
 

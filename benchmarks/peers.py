@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,8 @@ def fann_backprop(problem: Problem, hidden: int, epochs: int) -> Work:
     return work
 
 
-def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int, axis: int) -> Work:
-    """A jitted scan over patterns, with the networks on the first `axis` (0) or the last (-1)."""
+def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int) -> Work:
+    """A jitted scan over patterns, with the networks on the last axis, which beats `vmap`."""
     import jax
     import jax.numpy as jnp
 
@@ -58,7 +59,7 @@ def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int, axis
     shapes = (hidden, width), (hidden,), (hidden,), ()
     arrays = [problem.rows.inputs[drawn], problem.rows.target[drawn]]
     arrays += [rng.uniform(-0.5, 0.5, (networks, *shape)) for shape in shapes]
-    x, y, *start = (jnp.array(np.moveaxis(each, 0, axis), jnp.float32) for each in arrays)
+    x, y, *start = (jnp.array(np.moveaxis(each, 0, -1), jnp.float32) for each in arrays)
     order = jnp.array(np.concatenate([rng.permutation(rows) for _ in range(epochs)]))
 
     def update(state: Any, x: Any, y: Any, slot: Any) -> Any:
@@ -70,52 +71,58 @@ def jax_backprop(problem: Problem, hidden: int, epochs: int, networks: int, axis
         velocity = [0.2 * v + step for v, step in zip(velocity, steps, strict=True)]
         return [w + v for w, v in zip(state[0], velocity, strict=True)], velocity
 
-    # As it stands, the update broadcasts over a last axis.
-    each = update if axis else jax.vmap(update, (0, 0, 0, None))
-
     @jax.jit
     def scan(weights: Any, order: Any) -> Any:
         state = weights, [0 * w for w in weights]
-        return jax.lax.scan(lambda state, slot: (each(state, x, y, slot), None), state, order)[0]
+        return jax.lax.scan(lambda state, slot: (update(state, x, y, slot), None), state, order)[0]
 
     return lambda: jax.block_until_ready(scan(start, order))
 
 
-def sklearn_bag(problem: Problem, members: int) -> Work:
-    """Returns the test MSE."""
+def sklearn_bag(
+    x: np.ndarray, y: np.ndarray, new: np.ndarray, length: float
+) -> tuple[float, np.ndarray]:
+    """In its fastest form: L-BFGS, in single precision."""
+    from sklearn.compose import TransformedTargetRegressor
     from sklearn.ensemble import BaggingRegressor
     from sklearn.neural_network import MLPRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
 
-    def work() -> float:
-        network = MLPRegressor(hidden_layer_sizes=(10,), activation="tanh", solver="lbfgs")
-        with warnings.catch_warnings(action="ignore"):
-            bag = BaggingRegressor(network, members, random_state=0)
-            bag.fit(problem.rows.inputs.astype(float), problem.rows.target.astype(float))
-        return problem.score(bag.predict(problem.test_inputs))
-
-    return work
+    network = MLPRegressor(
+        hidden_layer_sizes=(10,), activation="tanh", solver="lbfgs", max_iter=round(200 * length)
+    )
+    bag = make_pipeline(StandardScaler(), BaggingRegressor(network, 20, random_state=0))
+    model = TransformedTargetRegressor(bag, transformer=StandardScaler())
+    x, y, start = x.astype(np.float32), y.astype(np.float32), perf_counter()
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(x, y)
+    return perf_counter() - start, model.predict(new)
 
 
 NNET = """
 library(nnet); set.seed(1)
-train <- as.matrix(read.table("train")); test <- as.matrix(read.table("test"))
-seconds <- system.time(outputs <- sapply(seq_len(%d), function(member) {
+train <- as.matrix(read.table("train")); new <- as.matrix(read.table("new"))
+seconds <- system.time(bag <- lapply(1:20, function(member) {
   drawn <- train[sample(nrow(train), replace = TRUE), ]
-  predict(nnet(drawn[, -1], drawn[, 1], size = 10, linout = TRUE, trace = FALSE), test)
+  nnet(drawn[, -1], drawn[, 1], size = 10, linout = TRUE, trace = FALSE, maxit = %d)
 }))[["elapsed"]]
-cat(format(c(seconds, rowMeans(outputs)), digits = 9))
+cat(format(c(seconds, rowMeans(sapply(bag, predict, new))), digits = 9))
 """
 
 
-def nnet_bag(problem: Problem, members: int) -> tuple[float, float]:
-    """Seconds inside R, and the test MSE, at the default 100 iterations (Debian: r-cran-nnet)."""
+def nnet_bag(
+    x: np.ndarray, y: np.ndarray, new: np.ndarray, length: float
+) -> tuple[float, np.ndarray]:
+    """The seconds are those inside R (Debian: r-cran-nnet)."""
     with TemporaryDirectory() as folder:
-        np.savetxt(Path(folder, "train"), np.c_[problem.rows.target, problem.rows.inputs])
-        np.savetxt(Path(folder, "test"), problem.test_inputs)
-        Path(folder, "bag.R").write_text(NNET % members)
+        scaled, unseen = ((each - x.mean(axis=0)) / x.std(axis=0) for each in (x, new))
+        np.savetxt(Path(folder, "train"), np.c_[(y - y.mean()) / y.std(), scaled])
+        np.savetxt(Path(folder, "new"), unseen)
+        Path(folder, "bag.R").write_text(NNET % round(100 * length))
         printed = subprocess.check_output(["Rscript", "bag.R"], cwd=folder, text=True)
     seconds, *outputs = map(float, printed.split())
-    return seconds, problem.score(np.array(outputs))
+    return seconds, np.array(outputs) * y.std() + y.mean()
 
 
 def torchensemble_voting(

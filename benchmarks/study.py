@@ -65,7 +65,8 @@ def config_of(name: str, setting: str, work: Path) -> Config:
     }
     given = {"name": name, "data": data, "protocol": {"folds": 5, "repeats": 2}}
     given |= SETTINGS[setting] | {"point": {"data": name}}
-    return make_configs(suited(given, load_sources(make_configs(given, (), name)[0])), (), name)[0]
+    (plain,) = make_configs(given, (), name)
+    return make_configs(suited(given, plain, load_sources(plain)), (), name)[0]
 
 
 def errors_of(runs: list[Scores], column: str = "") -> pd.DataFrame:

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from measuring import ENSEMBLE, Line, Process, process
 from pyarrow.csv import write_csv
-from workloads import write_friedman
+from suite_tables import load
+from workloads import write_friedman, write_labels
 
 from ensemble_cli.config.loading import load_configs
 from ensemble_cli.running.source import load_source
 from ensemble_cli.storage.run import Run
 
+SCRIPT = Path(__file__).with_name("sklearn_script.py")
 EMPTY_TYPER = "import typer; app = typer.Typer(); app.command('x')(lambda: None); app()"
 
 
@@ -28,21 +31,25 @@ def run(
 
 
 def script(folder: Path) -> Iterator[Line]:
-    """The shipped Friedman #1 sample. Both train on all of each fold's training rows."""
-    data, table = load_source(load_configs("friedman1")[0]).dataset, folder / "sample.csv"
-    np.savetxt(table, np.c_[data.inputs, data.target], delimiter=",", header="x1,x2,x3,x4,x5,y")
-    theirs = process(sys.executable, Path(__file__).with_name("sklearn_script.py"), table)
-    errors = list(map(float, theirs.output.split()))
-    settings = ["protocol.repeats=1", "methods=[bagging, boosting]", "validation=none"]
-    for epochs in (10, 12, 14, 16, 18, 20, 25, 30, 40):  # the fewest that reach both errors
-        ours, stored = run(folder, "friedman1", *settings, f"training.epochs={epochs}", times=2)
-        if all((own := stored.table("summary").mse) <= errors):
-            break
-    measured = "{:.1f} s (MSE {:.3f}, {:.3f}; {} epochs) and {:.1f} s ({:.3f}, {:.3f})".format(
-        ours.seconds, *own, epochs, theirs.seconds, *errors
+    """Ten folds of bagging and boosting, the same folds for both, and both at their defaults."""
+    sample = load_source(load_configs("friedman1")[0]).dataset
+    tables = {"Friedman #1": (pd.DataFrame(sample.inputs).add_prefix("x"), sample.target)}
+    tables |= {name: load(name) for name in ("saratoga_houses", "white_wine")}
+    table, folds, config = (folder / name for name in ("table.csv", "folds.txt", "config.yaml"))
+    config.write_text(
+        "data: {source: table.csv, target: y, missing: none}\n"
+        "protocol: {folds: 10, repeats: 1}\nmethods: [bagging, boosting]\n"
     )
-    ratio = theirs.seconds / ours.seconds if all(own <= errors) else float("nan")
-    yield Line("10 folds of bagging and boosting against a script", measured, ratio, 5)
+    for name, (x, y) in tables.items():
+        x.assign(y=y).to_csv(table, index=False)
+        ours, stored = run(folder, config, times=3)
+        tested = np.load(stored.folder / "predictions.npz")
+        np.savetxt(folds, tested["fold"][np.argsort(tested["position"])])
+        theirs = process(sys.executable, SCRIPT, table, folds, times=2)
+        errors = stored.table("summary").mse / list(map(float, theirs.output.split()))
+        measured = f"{ours.seconds:.1f} and {theirs.seconds:.1f} s; our MSEs over theirs "
+        measured += ", ".join(f"{ratio:.3f}" for ratio in errors)
+        yield Line(f"a run against a script, {name}", measured, theirs.seconds / ours.seconds, 8)
 
 
 def workers(folder: Path) -> Iterator[Line]:
@@ -95,6 +102,9 @@ def modelling(folder: Path) -> Iterator[Line]:
         table = write_friedman(folder, rows, 10)
         fit = process(ENSEMBLE, "fit", table, "--target", "y", "--out", model, times=2).seconds
         yield Line(f"`fit`, {rows:,} × 10", f"{fit:.1f} s", 1000 * fit / rows)
+    one = ["fit", table, "--target", "y", "--out", folder / "one", "--max-members", 1]
+    seconds = process(ENSEMBLE, *one).seconds
+    yield Line("`fit --max-members 1`, 3,000 × 10", f"{seconds:.1f} s", seconds / 3)
     for command in (["show", model], ["show", model, "--html", page]):
         seconds = process(ENSEMBLE, *command, times=2).seconds
         yield Line(f"`show` {' '.join(map(str, command[2:3]))}", f"{seconds:.1f} s", seconds / 3)
@@ -143,4 +153,21 @@ def growth(folder: Path) -> Iterator[Line]:
     )
 
 
-BENCHMARKS = (script, workers, shipped, start, modelling, select, growth)
+def large(folder: Path) -> Iterator[Line]:
+    """`fit`, with the memory of all its processes together."""
+
+    def fit(table: Path, *options: str) -> Process:
+        model = folder / "model"
+        return process(ENSEMBLE, "fit", table, "--target", "y", "--out", model, *options, tree=True)
+
+    short, long = (fit(write_friedman(folder, rows, 10)) for rows in (200_000, 2_000_000))
+    measured = f"{long.seconds:.0f} and {short.seconds:.0f} s"
+    yield Line(
+        "time, 2,000,000 over 200,000 rows", measured, long.seconds / short.seconds, 12, True
+    )
+    labels = fit(write_labels(folder, 50_000, 200, 100), "--method", "linear")
+    for what, done, goal in (("2,000,000 × 10", long, 3), ("200 columns of 100 labels", labels, 2)):
+        yield Line(f"peak GB, {what}", f"{done.seconds:.0f} s", done.megabytes / 1000, goal, True)
+
+
+BENCHMARKS = (script, workers, shipped, start, modelling, select, growth, large)

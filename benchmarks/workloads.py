@@ -66,3 +66,13 @@ def write_friedman(folder: Path, rows: int, inputs: int) -> Path:
     path, names = folder / f"friedman-{rows}-{inputs}.csv", [f"x{n}" for n in range(inputs)]
     np.savetxt(path, np.c_[x, y], "%.6f", ",", header=",".join([*names, "y"]), comments="")
     return path
+
+
+def write_labels(folder: Path, rows: int, columns: int, labels: int) -> Path:
+    """A CSV file of categories, whose labels each add to the target `y`."""
+    rng, path = np.random.default_rng(0), folder / "labels.csv"
+    codes, effects = rng.integers(labels, size=(rows, columns)), rng.normal(size=(columns, labels))
+    y = effects[np.arange(columns), codes].sum(axis=1) + rng.standard_normal(rows)
+    header = ",".join([*(f"c{n}" for n in range(columns)), "y"])
+    np.savetxt(path, np.c_[codes, y], "k%d," * columns + "%.6f", header=header, comments="")
+    return path
