@@ -31,18 +31,27 @@ def _dot(a: Any, b: Any, end: int) -> Any:
 def _factor(matrix: Any, diagonal: Any) -> Any:
     """The lower factor of matrix + diagonal, with rows padded to whole vectors."""
     size = len(matrix)
-    lower = np.zeros((size + 3, _whole(size)), diagonal.dtype)
-    for j in range(size):
-        own = lower[j]
+    lower = np.zeros((size + 4, _whole(size)), diagonal.dtype)
+    for j in range(0, size, 2):
+        own, next_, k = lower[j], lower[j + 1], min(j + 1, size - 1)
         pivot = np.sqrt(matrix[j, j] + diagonal[j] - _dot(own, own, j))
-        for i in range(j + 1, size, 4):  # four rows share each load of `own`
-            a = b = c = d = diagonal.dtype.type(0)
-            for k in range(_whole(j)):
-                a, b = a + own[k] * lower[i, k], b + own[k] * lower[i + 1, k]
-                c, d = c + own[k] * lower[i + 2, k], d + own[k] * lower[i + 3, k]
-            for row in range(min(4, size - i)):
-                lower[i + row, j] = (matrix[j, i + row] - (a, b, c, d)[row]) / pivot
+        link = (matrix[j, k] - _dot(own, next_, j)) / pivot
+        second = np.sqrt(matrix[k, k] + diagonal[k] - _dot(next_, next_, j) - link * link)
+        over, under = np.reciprocal(pivot), np.reciprocal(second)
+        for i in range(j + 2, size, 4):  # two columns and four rows share each load
+            a = b = c = d = e = f = g = h = diagonal.dtype.type(0)
+            for n in range(_whole(j)):
+                p, q = own[n], next_[n]
+                w, x, y, z = lower[i, n], lower[i + 1, n], lower[i + 2, n], lower[i + 3, n]
+                a, b, c, d = a + p * w, b + p * x, c + p * y, d + p * z
+                e, f, g, h = e + q * w, f + q * x, g + q * y, h + q * z
+            for row, one, other in ((i, a, e), (i + 1, b, f), (i + 2, c, g), (i + 3, d, h)):
+                if row < size:
+                    lower[row, j] = left = (matrix[j, row] - one) * over
+                    lower[row, k] = (matrix[k, row] - other - left * link) * under
         own[j] = pivot
+        if k > j:
+            next_[j], next_[k] = link, second
     return lower[:size]
 
 
@@ -68,11 +77,16 @@ def variances(matrices: Any, diagonals: Any) -> Any:
     results = np.empty_like(diagonals)
     for n in range(len(matrices)):
         lower = _factor(matrices[n], diagonals[n])
-        columns = np.zeros_like(lower)  # of the factor's inverse
+        columns = np.zeros((len(lower) + 3, lower.shape[1]), lower.dtype)  # of the factor's inverse
         for i in range(len(lower)):
-            for j in range(i):
-                skip = j // VECTOR * VECTOR
-                columns[j, i] = -_dot(lower[i, skip:], columns[j, skip:], i - skip) / lower[i, i]
+            own, over = lower[i], -np.reciprocal(lower[i, i])
+            for j in range(0, i, 4):
+                a = b = c = d = lower.dtype.type(0)
+                for k in range(np.uint64(j // VECTOR * VECTOR), np.uint64(_whole(i))):
+                    a, b = a + own[k] * columns[j, k], b + own[k] * columns[j + 1, k]
+                    c, d = c + own[k] * columns[j + 2, k], d + own[k] * columns[j + 3, k]
+                columns[j, i], columns[j + 1, i] = a * over, b * over
+                columns[j + 2, i], columns[j + 3, i] = c * over, d * over
             columns[i, i] = 1 / lower[i, i]
         for j in range(len(lower)):
             results[n, j] = _dot(columns[j], columns[j], len(lower))
