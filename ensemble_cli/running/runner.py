@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -115,6 +116,8 @@ def run_configs(
                 watcher.note(f"{plan.config.name}: up to date in {folder} (--force recomputes)")
             else:
                 jobs += _Running(plan, RunWriter(folder)).start(watcher, force)
+        if jobs:  # the summary needs it, and loading it now overlaps the start of the workers
+            import_module("ensemble_cli.analysis.paired")
         with watcher.progress(sum(job.folds for job in jobs)) as advance:
             workers.run(jobs, any(plan.device == "cuda" for plan in plans), advance)
         return [Run.open(folder) for folder in folders]
