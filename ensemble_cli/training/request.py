@@ -14,6 +14,9 @@ from ensemble_cli.training.ramps import between_quantiles, clipped, join
 from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Architecture, Training
 
+PIECE_CELLS = 1 << 18
+"""Cells that are embedded at once, which stay in a core's cache."""
+
 
 @dataclass(frozen=True, eq=False)
 class NetworkSpec:
@@ -87,8 +90,11 @@ def shared_table(requests: Sequence[Request]) -> tuple[np.ndarray, np.ndarray]:
     specs, shape = list(dict.fromkeys(each.spec for each in requests)), requests[0].spec.shape
     *starts, length = accumulate((len(spec.rows) for spec in specs), initial=0)
     table = np.empty((length, shape.inputs + shape.outputs), np.float32)
+    step = max(256, PIECE_CELLS // shape.inputs)
     for spec, start in zip(specs, starts, strict=True):
-        spec.fill(table[start : start + len(spec.rows)], slice(None))
+        own = table[start : start + len(spec.rows)]
+        for first in range(0, len(own), step):
+            spec.fill(own[first : first + step], slice(first, first + step))
     start_of = dict(zip(specs, starts, strict=True))
     return table, np.array([start_of[request.spec] for request in requests])
 
