@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 TABLES := build/suite-packages/ready
-# For development only, and skipped where it has no wheel. The package takes a wide range.
-TORCH := torch==2.13.0
 
 .PHONY: run test lint reproduce reference uci suite one-network study methods bench gpu-check floors fuzz
 
@@ -28,7 +26,7 @@ floors:
 		e = p['optional-dependencies']; needs = p['dependencies'] + e['dask'] + e['onnx']; \
 		print(*(n.replace('>=', '==') for n in needs if not n.startswith('torch')), sep='\n')" \
 		> build/floors/pins.txt
-	build/floors/bin/pip install -q $(TORCH) -r build/floors/pins.txt -e ".[test]"
+	build/floors/bin/pip install -q -r build/floors/pins.txt -e ".[test]"
 	build/floors/bin/pytest -q -n 2
 
 # Ten minutes each, guided by coverage. `make -j2 fuzz` runs both at once.
@@ -73,7 +71,7 @@ methods: $(READY)
 
 # torchensemble asks for torchvision, which it does not use here and which would replace torch.
 bench: $(TABLES)
-	-$(BIN)/pip install -q $(TORCH) catboost jax pytabkit
+	-$(BIN)/pip install -q catboost jax pytabkit
 	-$(BIN)/pip install -q --no-deps torchensemble
 	$(BIN)/python benchmarks/bench.py $(ONLY)
 
@@ -83,6 +81,6 @@ gpu-check: $(READY)
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	-$(BIN)/pip install -q $(TORCH) $(if $(TORCH_INDEX),--index-url $(TORCH_INDEX))
+	$(if $(TORCH_INDEX),$(BIN)/pip install -q torch --index-url $(TORCH_INDEX))
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@

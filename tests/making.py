@@ -174,3 +174,8 @@ def plants(count=200, seed=0, labels=("ash", "elm", "oak")):
     drawn = (rng.random((count, 1)) > truth.cumsum(axis=1)).sum(axis=1)
     frame = {"height": (300 + 40 * height).round(2), "soil": np.where(wet, "wet", "dry")}
     return pd.DataFrame(frame | {"y": np.array(labels)[drawn]}), truth
+
+
+def onnx_session(model):
+    runtime = pytest.importorskip("onnxruntime", reason="it has no build for this Python")
+    return runtime.InferenceSession(model)

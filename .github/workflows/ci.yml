@@ -16,17 +16,17 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
           cache: pip
       - name: Install LaTeX, so that the tests compile the tables
         run: sudo apt-get update -q && sudo apt-get install -qy --no-install-recommends texlive-latex-base
       - run: .ci/run
 
-  other-systems:
+  newest-python:
     strategy:
       fail-fast: false
       matrix:
-        system: [windows-latest, macos-latest]
+        system: [ubuntu-latest, windows-latest, macos-latest]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 30
     env:
@@ -35,7 +35,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: "3.15"
           cache: pip
       - run: pip install -e ".[test]"
       - run: pytest -q -n 2

@@ -4,7 +4,6 @@ import io
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from ensemble_cli import EnsembleRegressor
-from tests.making import frame_inputs
+from tests.making import frame_inputs, onnx_session
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 in_one_folder = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -113,7 +112,7 @@ def test_the_command_the_estimator_and_onnx_agree(program, table, method):
 
     program("export m --onnx m.onnx")
     inputs = frame_inputs(new, estimator.model_.columns)
-    (exported,) = onnxruntime.InferenceSession("m.onnx").run(None, {"inputs": inputs})
+    (exported,) = onnx_session("m.onnx").run(None, {"inputs": inputs})
     assert_allclose(exported, command, atol=1e-6)
     if method == "linear":  # and they learn alike, too
         assert_allclose(fitted(x, y).predict(new), command, atol=1e-4)

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from pytest import approx
@@ -12,14 +11,14 @@ from sklearn import metrics
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor, InputError
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.model_file import load_model
-from tests.making import flats, frame_inputs, plants, rmse
+from tests.making import flats, frame_inputs, onnx_session, plants, rmse
 
 SMALL = "--set members=3 --set training.epochs=10"
 
 
 def exported(program, frame):
     program("export m --onnx m.onnx")
-    session = onnxruntime.InferenceSession("m.onnx")
+    session = onnx_session("m.onnx")
     outputs = session.run(None, {"inputs": frame_inputs(frame, load_model(Path("m")).columns)})
     return {
         output.name: value for output, value in zip(session.get_outputs(), outputs, strict=True)

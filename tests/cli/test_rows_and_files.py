@@ -4,6 +4,7 @@ import io
 import shutil
 import stat
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -141,7 +142,11 @@ def test_standard_output_is_appended_to(fitted, name):
 
 @pytest.mark.parametrize(
     ("suffix", "read"),
-    [("xlsx", pd.read_excel), ("parquet", pd.read_parquet), ("tsv", pd.read_table)],
+    [
+        ("xlsx", partial(pd.read_excel, engine="openpyxl")),
+        ("parquet", pd.read_parquet),
+        ("tsv", pd.read_table),
+    ],
 )
 def test_the_outputs_name_decides_its_format(fitted, suffix, read):
     for _ in range(2):  # and it is known again as an earlier output

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import onnxruntime
 import pytest
 from scipy.optimize import minimize
 
@@ -19,7 +18,7 @@ from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.batching import train
 from ensemble_cli.training.request import Request
-from tests.making import frame_inputs, houses, make_fold, make_rows, plants, rmse
+from tests.making import frame_inputs, houses, make_fold, make_rows, onnx_session, plants, rmse
 
 
 def parts_of(groups):
@@ -161,7 +160,7 @@ def test_every_sort_of_member_is_saved_and_exported_and_holds_no_row(
     (expected,), (predictor,) = fitted.model_.predict(inputs), model.predictors
     assert len({member.noun for member in predictor.ensemble.members}) == 3
     np.testing.assert_array_equal(model.predict(inputs)[0], expected)
-    exported = onnxruntime.InferenceSession(to_onnx(model)).run(None, {"inputs": inputs})[-1]
+    exported = onnx_session(to_onnx(model)).run(None, {"inputs": inputs})[-1]
     np.testing.assert_allclose(exported.reshape(expected.shape), expected, rtol=1e-6, atol=1e-9)
 
     encoded = predictor.preprocessing.encode(frame_inputs(x, model.columns))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from pytest import approx
@@ -18,7 +17,7 @@ from ensemble_cli.model.members.network import Network, Shape
 from ensemble_cli.model.model_file import load_model
 from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.training.ramps import allotted, clipped, join
-from tests.making import frame_inputs, make_fold, make_rows, plants, rmse
+from tests.making import frame_inputs, make_fold, make_rows, onnx_session, plants, rmse
 
 
 def friedman(count, seed):
@@ -40,7 +39,7 @@ def test_one_network_is_near_the_ensemble_and_says_truly_how_sure_it_is(program)
 
     program("export m --onnx m.onnx")
     cells = {"inputs": frame_inputs(new, load_model(Path("m")).columns)}
-    exported = onnxruntime.InferenceSession("m.onnx").run(None, cells)[0]
+    exported = onnx_session("m.onnx").run(None, cells)[0]
     np.testing.assert_allclose(exported.ravel(), written.prediction, atol=1e-9)
 
 

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import onnxruntime
 import pytest
 
 from ensemble_cli import EnsembleRegressor, InputError, archive
@@ -10,7 +9,7 @@ from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.members.network import ACTIVATIONS
 from ensemble_cli.model.model_file import load_model, save_model
 from ensemble_cli.model.onnx_graph import to_onnx
-from tests.making import ROOT, frame_inputs, houses
+from tests.making import ROOT, frame_inputs, houses, onnx_session
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -19,7 +18,7 @@ def assert_onnx_agrees(model):
     frame = houses(300, seed=5)
     frame.loc[:5, "town"], frame.loc[4:9, "town"], frame.loc[8:12, "sold"] = "Rome", None, None
     inputs = frame_inputs(frame, model.columns)
-    (theirs,) = onnxruntime.InferenceSession(to_onnx(model)).run(None, {"inputs": inputs})
+    (theirs,) = onnx_session(to_onnx(model)).run(None, {"inputs": inputs})
     np.testing.assert_allclose(
         theirs, model.predict(inputs)[0][:, 0], atol=1e-6 * frame.price.std(), rtol=0
     )

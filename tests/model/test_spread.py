@@ -1,7 +1,6 @@
 """Each row's own distribution, against data whose true one is known."""
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -11,7 +10,7 @@ from scipy import stats
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor, InputError
 from ensemble_cli.model.model_file import load_model
 from ensemble_cli.model.onnx_graph import to_onnx
-from tests.making import ROOT, frame_inputs, houses, plants
+from tests.making import ROOT, frame_inputs, houses, onnx_session, plants
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -123,17 +122,17 @@ def test_onnx_gives_the_same_bounds_but_only_when_asked(method):
     else:
         model = fitted(old.drop(columns="price"), old.price, method).model_
     cells = frame_inputs(new, model.columns)
-    session = onnxruntime.InferenceSession(to_onnx(model, 0.8))
+    session = onnx_session(to_onnx(model, 0.8))
     bounds = np.transpose(session.run(["lower", "upper"], {"inputs": cells}))
     np.testing.assert_allclose(bounds, model.forecast(cells)[0].interval(0.8), rtol=1e-6, atol=1e-4)
     assert (np.ptp(np.diff(bounds)) < 1e-6) == (method == "format 1")
-    assert len(onnxruntime.InferenceSession(to_onnx(model)).get_outputs()) == 1
+    assert len(onnx_session(to_onnx(model)).get_outputs()) == 1
 
 
 def test_onnx_gives_the_same_sets():
     table = plants()[0]
     model = EnsembleClassifier("linear", calibrate=True).fit(table.drop(columns="y"), table.y)
-    session = onnxruntime.InferenceSession(to_onnx(model.model_, 0.9))
+    session = onnx_session(to_onnx(model.model_, 0.9))
     (sets,) = session.run(["set"], {"inputs": frame_inputs(table, model.model_.columns)})
     assert (sets == model.predict_set(table)).all() and 1 < sets.sum(axis=1).mean() < 3
 

@@ -62,7 +62,7 @@ def test_without_hidden_units_it_reaches_logistic_regression_also_by_windows(cla
     fold = make_fold(rows, LevenbergMarquardt(), 1, "none", bootstrap=False, hidden=[])
     assert LevenbergMarquardtTrainer(fold.pool_requests, "cpu").windows
     ours = rows.likelihood.predictions(train(fold.pool_requests)[0].at(-1).predict(rows.inputs))
-    oracle = LogisticRegression(C=1e9, tol=1e-9).fit(rows.inputs, rows.target, rows.weights)
+    oracle = LogisticRegression(alpha=0, tol=1e-9).fit(rows.inputs, rows.target, rows.weights)
     np.testing.assert_allclose(ours, oracle.predict_proba(rows.inputs), atol=5e-3)
 
 
