@@ -12,7 +12,7 @@ class Seed:
 
     names: tuple[int | str, ...]
 
-    def child(self, *names: int | str) -> "Seed":
+    def child(self, *names: int | str) -> Seed:
         return Seed(self.names + names)
 
     def number(self) -> int:

@@ -28,7 +28,7 @@ class Estimate:
     freedom: int
 
     @classmethod
-    def of(cls, values: np.ndarray, overlap: float = 0) -> "Estimate":
+    def of(cls, values: np.ndarray, overlap: float = 0) -> Estimate:
         """`overlap` is test rows over training rows, if the values come from one data set.
 
         Such folds share training rows, and Nadeau and Bengio (2003) widen the variance for that.
@@ -115,7 +115,10 @@ def against_best(
     luck of a whole fit. So one fold allows no test, unless the user has `given` that split.
     """
     shares = [fold / fold.sum() for fold in weights]
-    errors = {method: np.array(list(map(np.dot, own, shares))) for method, own in losses.items()}
+    errors = {
+        method: np.array(list(map(np.dot, own, shares, strict=True)))
+        for method, own in losses.items()
+    }
     best = best or min(errors, key=lambda method: np.nan_to_num(errors[method].mean(), nan=np.inf))
     others = [method for method in losses if method != best]
     ids = np.unique(np.concatenate(clusters), return_inverse=True)[1]
@@ -130,7 +133,7 @@ def against_best(
         )
         over_folds = Estimate.of(errors[method] - errors[best]).error ** 2
         error = float(np.sqrt(np.fmax(OVERLAP * over_rows, over_folds)))
-        p.append(Estimate(mean, error, count - 1).p_differs())
+        p.append(Estimate(mean, error, int(count) - 1).p_differs())
     return {best: np.nan} | dict(zip(others, holm(np.array(p)).tolist(), strict=True))
 
 

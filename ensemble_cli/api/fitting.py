@@ -88,7 +88,7 @@ class _Fitting:
     done: dict[Work, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, config: Config, source: Source, workers: Workers, estimate: bool) -> "_Fitting":
+    def of(cls, config: Config, source: Source, workers: Workers, estimate: bool) -> _Fitting:
         plan, method = make_plan(config, source, workers, check_folds=estimate), config.methods[-1]
         needed = estimate and not (method.estimates_itself and is_usual(config))
         units = [unit for unit in plan.units() if needed and method in unit.methods]

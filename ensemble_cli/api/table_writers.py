@@ -61,7 +61,7 @@ def holds_predictions(path: Path) -> bool:
             names = next(csv.reader(start.decode("latin-1").replace("\t", ",").splitlines()))
         of_targets = [name for name in map(str, names) if name.startswith(f"{FIRST_COLUMN}_")]
         return names[0] == FIRST_COLUMN or (len(of_targets) > 1 and of_targets[0] == names[0])
-    except (CalamineError, ValueError, IndexError, csv.Error):
+    except CalamineError, ValueError, IndexError, csv.Error:
         return False
 
 

@@ -68,7 +68,7 @@ def main() -> None:
             else str(error),
             2,
         )
-    except (BrokenExecutor, ChildProcessError, MemoryError):
+    except BrokenExecutor, ChildProcessError, MemoryError:
         _fail("A worker died or memory ran out. Finished work is kept: try fewer --jobs.", 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

@@ -60,7 +60,7 @@ def _levels(text: str | None) -> list[float]:
         raise InputError(f"--quantiles {text}: give shares, such as 0.1,0.5,0.9.") from None
 
 
-def _spelling(context: Context) -> "Spelling":
+def _spelling(context: Context) -> Spelling:
     from ensemble_cli.datasets.tables import Spelling
 
     asked = context.params
@@ -93,9 +93,11 @@ def evaluate(
     found, notes = evaluate_file(model, file, _spelling(context), interval)
     say(sys.stderr, *notes)
     if format_ == "json":
-        _print_json(list(map(evaluation_json, model.predictors, found)))
+        _print_json(list(map(evaluation_json, model.predictors, found, strict=True)))
     else:
-        sys.stdout.write(render(list(map(evaluation_listing, model.predictors, found)), "text"))
+        sys.stdout.write(
+            render(list(map(evaluation_listing, model.predictors, found, strict=True)), "text")
+        )
 
 
 def _print_json(each_target: list[dict[str, Any]]) -> None:

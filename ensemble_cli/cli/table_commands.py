@@ -35,7 +35,7 @@ READING = (
 
 def _configured(
     context: Context, methods: Sequence[Any], data: dict[str, Any] | None = None, **more: Any
-) -> tuple["Config", list["Source"]]:
+) -> tuple[Config, list[Source]]:
     from ensemble_cli.api.table_config import file_config, protocol_for
 
     asked = context.params
@@ -50,9 +50,7 @@ def _configured(
     return file_config(file, data, given, settings, context.info_name or "")
 
 
-def _run(
-    context: Context, config: "Config", sources: list["Source"], jobs: int | None
-) -> list["Run"]:
+def _run(context: Context, config: Config, sources: list[Source], jobs: int | None) -> list[Run]:
     from ensemble_cli.cli.terminal import Terminal
     from ensemble_cli.running.runner import run_configs
     from ensemble_cli.running.workers import Workers
@@ -65,7 +63,7 @@ def _run(
     )
 
 
-def _point_to(runs: Sequence["Run"], out: Path) -> None:
+def _point_to(runs: Sequence[Run], out: Path) -> None:
     folders = ", ".join(str(each.folder) for each in runs)
     more = f"`ensemble table {shlex.quote(str(out))}` and `ensemble report` show more"
     say(sys.stderr, f"The results, and the config that gave them, are in {folders}. {more}.")
@@ -129,7 +127,7 @@ def compare(
     _point_to(runs, out)
 
 
-def _fit_line(context: Context, config: "Config", label: str) -> str:
+def _fit_line(context: Context, config: Config, label: str) -> str:
     """The command that fits one of the compared methods, with the table read as it was."""
     import json
 

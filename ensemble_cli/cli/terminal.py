@@ -48,7 +48,9 @@ class Terminal(Watcher):
             self._list(kind, names)
         if dataset.classes:
             counts = np.bincount(dataset.target.astype(int), minlength=len(dataset.classes))
-            self._list("classes", list(map("{} ({:,})".format, dataset.classes, counts)))
+            self._list(
+                "classes", list(map("{} ({:,})".format, dataset.classes, counts, strict=True))
+            )
         for text in source.notes:
             self._item(text)
         if config.protocol.kind in ("group", "time"):

@@ -61,7 +61,7 @@ class Data(Settings):
     predictions: bool = False
 
     @property
-    def spelling(self) -> "Spelling":
+    def spelling(self) -> Spelling:
         from ensemble_cli.datasets.tables import Spelling
 
         return Spelling(
@@ -193,7 +193,7 @@ class Config(Settings):
         """The method, after the one that it takes its size from, if any."""
         return [*(other for other in self.methods if other.name == method.needs), method]
 
-    def for_each_target(self) -> list["Config"]:
+    def for_each_target(self) -> list[Config]:
         """With several targets, a config for each, in which the others are no inputs."""
         if len(targets := self.data.target) < 2:
             return [self]

@@ -33,7 +33,7 @@ class Column:
     high: float = field(default=np.inf, compare=False)
     gaps: bool = field(default=False, compare=False)
 
-    def trained_on(self, cells: np.ndarray) -> "Column":
+    def trained_on(self, cells: np.ndarray) -> Column:
         present = cells[~np.isnan(cells)]
         low, high = float(present.min(initial=np.inf)), float(present.max(initial=-np.inf))
         return replace(self, low=low, high=high, gaps=len(present) < len(cells))

@@ -17,14 +17,14 @@ class Groups:
     strata: np.ndarray | None = None  # (row,), the class that each row counts for
 
     @classmethod
-    def of(cls, labels: np.ndarray, timed: bool = False) -> "Groups":
+    def of(cls, labels: np.ndarray, timed: bool = False) -> Groups:
         return cls(np.unique(labels, return_inverse=True)[1], timed)
 
     @property
     def count(self) -> int:
         return int(self.ids.max()) + 1
 
-    def take(self, rows: np.ndarray) -> "Groups":
+    def take(self, rows: np.ndarray) -> Groups:
         strata = None if self.strata is None else self.strata[rows]
         return replace(Groups.of(self.ids[rows], self.timed), strata=strata)
 

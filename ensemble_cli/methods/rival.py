@@ -46,7 +46,7 @@ class Borrowed(Member):
     classes: int  # 0, for a number
 
     @classmethod
-    def fitted(cls, model: Any, rows: Rows, seed: Seed) -> "Borrowed":
+    def fitted(cls, model: Any, rows: Rows, seed: Seed) -> Borrowed:
         """A `random_state` that was left open is drawn from the fold's seed."""
         from sklearn.utils.validation import has_fit_parameter
 

@@ -27,7 +27,7 @@ class Ensemble:
         likelihood: Likelihood,
         weights: Sequence[float] | np.ndarray | None = None,
         combiner: Combiner = "mean",
-    ) -> "Ensemble":
+    ) -> Ensemble:
         """Weights are equal by default, and need not sum to 1."""
         shares = np.ones(len(members)) if weights is None else np.asarray(weights, float)
         return cls(tuple(members), likelihood, shares / shares.sum(), combiner)
@@ -78,7 +78,7 @@ class Ensemble:
         if self.combiner == "vote":
             choices = (graph.ArgMax(own, axis=1, keepdims=0) for own in each)
             each = [graph.Gather(np.eye(self._classes), choice) for choice in choices]
-        mixed = graph.Sum(*map(graph.Mul, each, self.weights))
+        mixed = graph.Sum(*map(graph.Mul, each, self.weights, strict=True))
         if self.combiner == "vote":
             mixed = graph.Softmax(graph.Mul(mixed, self._vote_scale))
         return self.likelihood.onnx_finish(graph, mixed)

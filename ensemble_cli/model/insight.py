@@ -28,6 +28,6 @@ class Insight:
         return vars(self) | {"effects": list(map(vars, self.effects))}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Insight":
+    def from_stored(cls, stored: dict[str, Any]) -> Insight:
         stored["effects"] = tuple(Effect(**each) for each in stored["effects"])
         return cls(**stored)

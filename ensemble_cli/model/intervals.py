@@ -18,7 +18,7 @@ class HeldOutErrors:
     independent: int = 0  # how many rows, groups or times they came from
 
     @classmethod
-    def of(cls, errors: np.ndarray, weights: np.ndarray, independent: int) -> "HeldOutErrors":
+    def of(cls, errors: np.ndarray, weights: np.ndarray, independent: int) -> HeldOutErrors:
         kept, order = min(len(errors), KEPT_ERRORS), np.argsort(errors)
         below = np.cumsum(weights[order]) / weights.sum()
         ranks = np.searchsorted(below, np.arange(1, kept + 1) / kept - 1e-9)

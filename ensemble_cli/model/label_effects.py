@@ -27,7 +27,7 @@ class Background:
     inverse: np.ndarray  # of the terms' products, with a little ridge
 
     @classmethod
-    def on(cls, terms: np.ndarray) -> "Background":
+    def on(cls, terms: np.ndarray) -> Background:
         terms = terms - terms.mean(axis=0)
         return cls(terms, np.linalg.inv(terms.T @ terms + 0.1 * np.eye(terms.shape[1])))
 
@@ -107,7 +107,7 @@ def _backfit(
     codes: Iterable[np.ndarray], sizes: Sequence[int], background: Background, target: np.ndarray
 ) -> list[np.ndarray]:
     """Each column's effects, with a last one of 0 for no label."""
-    columns = list(map(_Labels, codes, sizes))
+    columns = list(map(_Labels, codes, sizes, strict=True))
     effects, total = [np.zeros(size + 1) for size in sizes], np.zeros(len(target))
     for _ in range(SWEEPS):
         residuals = background.unexplained(target - total)

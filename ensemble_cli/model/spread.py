@@ -98,7 +98,7 @@ class Spread:
         return vars(self) | parts | {"scales": self.scales.stored()}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Spread":
+    def from_stored(cls, stored: dict[str, Any]) -> Spread:
         stored["territory"] = Territory(**stored["territory"])
         stored["scales"] = Network.from_stored(stored["scales"])
         stored |= {side: HeldOutErrors(**stored[side]) for side in ("below", "above")}

@@ -26,7 +26,7 @@ class Findings:
     readings: Sequence[Record]
 
     @classmethod
-    def stored(cls, root: Path) -> "Findings | None":
+    def stored(cls, root: Path) -> Findings | None:
         """Those that were written to `root`, if any."""
         if not (path := root / "reproduction.csv").exists():
             return None
@@ -34,7 +34,7 @@ class Findings:
         try:
             found = cls(*(list(csv.DictReader(text.splitlines())) for text in texts))
             found.details(), found.conclusion()
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise InputError(f"{path} is damaged. Run `ensemble reproduce` again.") from None
         return found
 

@@ -1,16 +1,15 @@
 """Advancing several pieces of work together, so that their networks train in the same batches."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from ensemble_cli.training.batching import Order, train
 
-Result = TypeVar("Result")
-Asks = Generator[Sequence[Order], list[Any], Result]
+type Asks[Result] = Generator[Sequence[Order], list[Any], Result]
 """Code that yields orders, is sent what `train` makes of them, and in the end returns a result."""
 
 
-def together(works: Sequence[Asks[Result]]) -> Asks[list[Result]]:
+def together[Result](works: Sequence[Asks[Result]]) -> Asks[list[Result]]:
     results: dict[int, Result] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(works)))
     while True:
@@ -26,7 +25,7 @@ def together(works: Sequence[Asks[Result]]) -> Asks[list[Result]]:
         answers = {index: [next(trained) for _ in each] for index, each in asked.items()}
 
 
-def in_lockstep(
+def in_lockstep[Result](
     works: Sequence[Asks[Result]], trainer: Callable[[Sequence[Order]], list[Any]] = train
 ) -> list[Result]:
     work: Generator[Sequence[Order], Any, list[Result]] = together(works)

@@ -23,7 +23,7 @@ ALL = slice(None)
 class Candidate:
     path: Network  # weights (checkpoint, weight)
     held_out: np.ndarray  # (row,), true for the rows that validate it
-    stand_ins: tuple["Candidate", ...] = ()  # under cross-fit, these predict the rows in its place
+    stand_ins: tuple[Candidate, ...] = ()  # under cross-fit, these predict the rows in its place
 
     def outputs(
         self, inputs: np.ndarray, checkpoint: int | slice, rows: np.ndarray | slice
@@ -143,7 +143,9 @@ class Pool:
                 if m in self._kept
                 else self.residuals(m, checkpoint, self.members[m].held_out)
             )
-        networks, evidence = zip(*map(self.stop, range(len(self)), checkpoints), strict=True)
+        networks, evidence = zip(
+            *map(self.stop, range(len(self)), checkpoints, strict=True), strict=True
+        )
         return StoppedPool(
             list(networks), list(checkpoints), list(evidence), residuals, held_out,
             self.rows.weights_of(validating), self.likelihood, self.diverged,

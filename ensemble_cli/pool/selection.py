@@ -27,7 +27,7 @@ class Selection:
     ensemble: Ensemble
     held_out: tuple[HeldOut, ...] = ()  # one for each member
     validation: float = np.nan  # its loss as the method saw it, on encoded targets
-    steps: tuple["Selection", ...] = ()  # the ensembles of other sizes that were on the way
+    steps: tuple[Selection, ...] = ()  # the ensembles of other sizes that were on the way
     estimate: HeldOut | None = None  # finished predictions that no choice of the method saw
     # With an estimate: the ensemble as trained without each part of the rows, and that part.
     stand_ins: tuple[tuple[Ensemble, np.ndarray], ...] = ()
@@ -38,7 +38,7 @@ class Selection:
     correlation: float = np.nan  # of the newest member's residuals with the others'
     opposite: float = np.nan  # the share of rows where those residuals have opposite signs
 
-    def capped(self, most: int | None) -> "Selection":
+    def capped(self, most: int | None) -> Selection:
         """This, or if it has too many members the largest of its steps that has not."""
         if self.lone or most is None or len(self.ensemble.members) <= most:
             return self
@@ -46,20 +46,20 @@ class Selection:
         largest = max(allowed, key=lambda step: len(step.ensemble.members))
         return replace(largest, steps=self.steps, stopped=self.stopped, diverged=self.diverged)
 
-    def with_likeness(self, newest: np.ndarray, others: np.ndarray) -> "Selection":
+    def with_likeness(self, newest: np.ndarray, others: np.ndarray) -> Selection:
         """With how far the newest member errs as the others do, from both's residuals."""
         a, b = newest - newest.mean(), others - others.mean()
         correlation = float(a @ b) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or np.nan)
         return replace(self, correlation=correlation, opposite=float(np.mean(newest * others < 0)))
 
-    def deployable(self) -> "Selection":
+    def deployable(self) -> Selection:
         """One ensemble that a model can hold: of alternatives, the first."""
         if not self.lone:
             return self
         first = Ensemble.of(self.ensemble.members[:1], self.ensemble.likelihood)
         return replace(self, ensemble=first, held_out=self.held_out[:1], lone=False)
 
-    def calibrated(self, rows: Rows) -> "Selection":
+    def calibrated(self, rows: Rows) -> Selection:
         """With the probabilities of every step fitted to the held-out rows, if there are any."""
         if rows.likelihood.quadratic or not any(each.rows.any() for each in self.held_out):
             return self

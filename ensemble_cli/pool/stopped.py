@@ -56,7 +56,7 @@ class StoppedPool:
         shares = shares.astype(np.float32)
         return self._mean_loss(lambda residuals: shares @ residuals)
 
-    def thinned(self, most: int) -> "StoppedPool":
+    def thinned(self, most: int) -> StoppedPool:
         """On at most so many evenly spaced rows, unless `products` spares the cost."""
         rows = np.arange(0, len(self._weights), -(-len(self._weights) // most) or 1)
         if self.likelihood.quadratic or len(rows) == len(self._weights):

@@ -105,7 +105,7 @@ def _side_by_side(group: Sequence[Scores], where: str, joined: bool) -> list[Lis
     header, names = short_names([scores.run for scores in group])
     errors, sizes = [], []
     for name, scores in zip(names, group, strict=True):
-        marked = map(Marked, scores.cells(scores.run.loss), scores.marks.values())
+        marked = map(Marked, scores.cells(scores.run.loss), scores.marks.values(), strict=True)
         cells = dict(zip(scores.methods, marked, strict=True))
         errors.append([name, *(cells.get(method, "") for method in methods)])
         counts = {method: f"{row['members']:.1f}" for method, row in scores.methods.items()}

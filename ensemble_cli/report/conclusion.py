@@ -17,7 +17,7 @@ class Ranking:
     order: list[str]  # labels, the best first
 
     @classmethod
-    def of(cls, scores: Scores) -> "Ranking":
+    def of(cls, scores: Scores) -> Ranking:
         metric = scores.run.record.get("metric", "rmse" if scores.run.loss == "mse" else "log_loss")
         sign = -1 if METRICS[metric].higher else 1
         values = {name: sign * row[metric] for name, row in scores.methods.items()}

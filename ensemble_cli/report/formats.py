@@ -32,7 +32,7 @@ class Marked(str):
 
     mark: str
 
-    def __new__(cls, text: str, mark: str = "") -> "Marked":
+    def __new__(cls, text: str, mark: str = "") -> Marked:
         cell = super().__new__(cls, text)
         cell.mark = mark
         return cell

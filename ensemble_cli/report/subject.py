@@ -50,7 +50,7 @@ class Subject:
     styles: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, run: Run) -> "Subject":
+    def of(cls, run: Run) -> Subject:
         kept = "curves.csv" in run.record["files"]  # committed runs leave it out
         curves = dict(iter(run.table("curves").groupby("method"))) if kept else {}
         summary = run.table("summary").set_index("method")

@@ -35,7 +35,7 @@ class Scores:
     marks: dict[str, str]
 
     @classmethod
-    def of(cls, run: Run) -> "Scores":
+    def of(cls, run: Run) -> Scores:
         both = zip(_read(run, "summary"), _read(run, "bias_variance"), strict=True)
         methods = {summary["method"]: summary | terms for summary, terms in both}
         pairs = _read(run, "comparisons")
@@ -97,7 +97,7 @@ def _errors(scores: Scores, name: str) -> Listing:
     errors = [f"{mean} ± {sd}" if sd else mean for mean, sd in zip(means, spreads, strict=True)]
     columns: dict[str, Sequence[str]] = {
         f"{label} ± sd" if any(spreads) else label: list(
-            map(Marked, errors, scores.marks.values())
+            map(Marked, errors, scores.marks.values(), strict=True)
         ),
         "RMSE": scores.cells("rmse", like="rmse"),
         "R²": [_number(value, 1, exact=False) for value in scores.column("r2")],

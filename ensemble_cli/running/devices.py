@@ -60,5 +60,5 @@ def _has_gpu() -> bool:
 
     try:  # a card may be too old for this build of torch
         return torch.cuda.is_available() and bool(torch.ones(1, device="cuda").add_(1).item())
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         return False

@@ -34,7 +34,7 @@ class Estimate:
     stand_ins: list[StandIn]
 
     @classmethod
-    def joined(cls, parts: list["Estimate"]) -> "Estimate":
+    def joined(cls, parts: list[Estimate]) -> Estimate:
         rows, predictions, uncapped = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("rows", "predictions", "uncapped")

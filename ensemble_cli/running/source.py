@@ -46,7 +46,7 @@ class Source:
     test: Dataset | None = None  # rows from another file, which are tested and nothing else
 
     @classmethod
-    def of(cls, dataset: Dataset, config: Config, generator: Generator | None = None) -> "Source":
+    def of(cls, dataset: Dataset, config: Config, generator: Generator | None = None) -> Source:
         largest = np.abs(dataset.target).max()
         if largest and not 1 / TARGET_LIMIT <= largest <= TARGET_LIMIT:
             raise InputError(
@@ -73,7 +73,7 @@ class Source:
             dataset = _with_checked_folds(dataset, groups)
         return cls(dataset, groups, digest.hexdigest(), generator)
 
-    def tested_on(self, test: Dataset) -> "Source":
+    def tested_on(self, test: Dataset) -> Source:
         digest = sha256(self.digest.encode())
         for array in (test.inputs, test.target, test.row_weights, test.lines):
             digest.update(np.ascontiguousarray(array).data)
@@ -228,7 +228,7 @@ def _test_rows(dataset: Dataset, config: Config) -> Dataset:
     data, path = config.data, Path(config.data.test or "")
     if path.exists() and path.samefile(data.source):
         raise InputError(f"{path} is the training file. Test on rows that it does not hold.")
-    columns = tuple(map(Column.trained_on, dataset.columns, dataset.inputs.T))
+    columns = tuple(map(Column.trained_on, dataset.columns, dataset.inputs.T, strict=True))
     group = getattr(config.protocol, "column", None) if config.protocol.kind == "group" else None
     (test,) = read_labelled(
         path, columns, {dataset.target_name: dataset.classes}, data.spelling, data.weight, group

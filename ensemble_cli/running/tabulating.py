@@ -130,7 +130,7 @@ class Results:
         }
 
     def summary(self, method: str) -> Record:
-        row = {"dataset": self.config.name, "method": method}
+        row: Record = {"dataset": self.config.name, "method": method}
         row |= (
             self._class_figures(method)
             if self.source.dataset.classes

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import repeat
 from time import perf_counter
 from typing import Any
 
@@ -54,8 +53,8 @@ class Unit:
             return trained
 
         with one_thread(self.methods):
-            pools = self.pools or repeat(None)
-            works = list(map(partial(self._fit_and_score, source), self.places, pools))
+            pools: Sequence[Trained | None] = self.pools or [None] * len(self.places)
+            works = list(map(partial(self._fit_and_score, source), self.places, pools, strict=True))
             scored, trained = zip(*in_lockstep(works, timed_train), strict=True)
         outcomes = {m.name: [each[m.name] for each in scored] for m in self.methods}
         fresh = None if self.pools or trained[0] is None else list(trained)

@@ -65,14 +65,14 @@ class Run:
     record: dict[str, Any]
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
+    def open(cls, folder: Path) -> Run:
         path = folder / RECORD
         try:
             record = json.loads(path.read_bytes())
             newer = record["format"] > FORMAT
             if not newer and not record.keys() >= {"name", "status", "key", "files"}:
                 raise KeyError
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{path} is damaged. Run its config again to rewrite it.") from None
         if newer:
             raise NewerFormat(f"{path} has the newer format {record['format']}. Upgrade ensemble.")
@@ -107,7 +107,7 @@ class Run:
             )
         return content
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """One of TABLES."""
         import pandas as pd
 

@@ -56,7 +56,7 @@ class RunWriter:
             return Run.open(self.path)
         except NewerFormat:
             raise
-        except (InputError, FileNotFoundError):
+        except InputError, FileNotFoundError:
             return None
 
     def holds(self, key: str) -> bool:

@@ -33,7 +33,9 @@ class Boosted:
             sample = np.sort(rng.choice(len(rows), MOST_ROWS, replace=False))
             rows, seen = rows.take(sample), seen[:, sample]
         thresholds = list(map(_thresholds, rows.inputs.T))
-        codes = np.array(list(map(np.searchsorted, thresholds, rows.inputs.T)), np.uint8)
+        codes = np.array(
+            list(map(np.searchsorted, thresholds, rows.inputs.T, strict=True)), np.uint8
+        )
         counts = np.array(list(map(len, thresholds)))
         shifts = np.ceil(np.log2(np.maximum((counts + 1) / BINS, 1))).astype(np.uint8)
         weights, held_out = (

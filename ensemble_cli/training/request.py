@@ -30,7 +30,7 @@ class NetworkSpec:
     @classmethod
     def of(
         cls, rows: Rows, network: Architecture, training: Training, ramps: Ramps | None = None
-    ) -> "NetworkSpec":
+    ) -> NetworkSpec:
         """`ramps`, if given, take the place of those that `network` describes."""
         if network.ramps and not ramps:
             ramps = join(clipped(rows.inputs), between_quantiles(rows.inputs, network.ramps))

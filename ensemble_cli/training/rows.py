@@ -33,6 +33,6 @@ class Rows:
         """An amount for each of these rows, times the row's weight."""
         return amounts if self.weights is None else amounts * self.weights[rows]
 
-    def take(self, rows: np.ndarray) -> "Rows":
+    def take(self, rows: np.ndarray) -> Rows:
         inputs, target, groups = self.inputs[rows], self.target[rows], self.groups.take(rows)
         return Rows(inputs, target, groups, self.likelihood, self.weights_of(rows))

@@ -27,7 +27,7 @@ class _Errors:
     errors: np.ndarray  # (row,), the target less the prediction, with a mean |·|^POWER of 1
     weights: np.ndarray  # (row,)
 
-    def take(self, rows: np.ndarray) -> "_Errors":
+    def take(self, rows: np.ndarray) -> _Errors:
         return _Errors(self.signals[rows], self.errors[rows], self.weights[rows])
 
 

@@ -32,7 +32,7 @@ def frame_inputs(frame: pd.DataFrame, columns: Sequence[Column]) -> np.ndarray:
     if len(frame) <= FEW_ROWS:
         for row, line in enumerate(inputs):
             cells = frame.iloc[row].tolist()
-            line[:] = list(map(_cell, map(cells.__getitem__, places), columns))
+            line[:] = list(map(_cell, map(cells.__getitem__, places), columns, strict=True))
     else:
         for line, column in zip(inputs.T, columns, strict=True):
             line[:] = _cells(frame[column.name], column)

@@ -32,7 +32,7 @@ def is_data(first: Cells, below: Sequence[Cells]) -> bool:
     columns = list(zip(*(row for row in below if len(row) == len(first)), strict=True))
     numeric = [2 * sum(map(bool, map(NUMBER.fullmatch, each))) > len(each) for each in columns]
     own = [bool(NUMBER.fullmatch(cell)) for cell in first]
-    if not any(numeric) or 2 * sum(map(min, own, numeric)) <= sum(numeric):
+    if not any(numeric) or 2 * sum(map(min, own, numeric, strict=True)) <= sum(numeric):
         return False
     words = [
         name_key(cell) in set(map(name_key, column))

@@ -71,7 +71,7 @@ def frame_table(frame: pd.DataFrame, spelling: Spelling) -> Table:
     for index, (_, series) in enumerate(frame.items()):
         try:
             cells.append(_plain(pa.array(series, from_pandas=True)))
-        except (pa.ArrowException, TypeError, OverflowError):  # objects of mixed types
+        except pa.ArrowException, TypeError, OverflowError:  # objects of mixed types
             cells.append(_plain(pa.array(series.astype("string"), from_pandas=True)))
             numbers = [isinstance(cell, Real) and not isinstance(cell, bool) for cell in series]
             held[numbers, index] = Held.NUMBER

@@ -106,7 +106,7 @@ class Table:
             )
         return found[0]
 
-    def where(self, kept: np.ndarray) -> "Table":
+    def where(self, kept: np.ndarray) -> Table:
         """The rows for which `kept` is true."""
         cells = tuple(column.filter(kept) for column in self.cells)
         held = None if self.held is None else self.held[kept]
@@ -116,14 +116,14 @@ class Table:
         """Which cells of a column hold `what`, other than text."""
         return np.zeros(len(self.lines), bool) if self.held is None else self.held[:, index] == what
 
-    def blanked(self, index: int, rows: np.ndarray) -> "Table":
+    def blanked(self, index: int, rows: np.ndarray) -> Table:
         """The table with these cells of a column emptied."""
         if not rows.any():
             return self
         cells = pc.if_else(rows, None, self.cells[index])
         return replace(self, cells=(*self.cells[:index], cells, *self.cells[index + 1 :]))
 
-    def ready(self, index: int, marks: Sequence[str]) -> "Table":
+    def ready(self, index: int, marks: Sequence[str]) -> Table:
         """The table with a column fit to be read: all of it calculated, and `marks` emptied."""
         self.refuse(
             index,

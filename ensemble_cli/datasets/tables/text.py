@@ -38,7 +38,7 @@ def text_tables(path: Path, wanted: Wanted) -> Iterator[Table]:
     encoding = wanted.spelling.encoding or _encoding(path, wanted.spelling.legacy)
     try:
         "".encode(encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise _unreadable(path, f"cannot be read as '{encoding}', which is no encoding") from None
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     try:

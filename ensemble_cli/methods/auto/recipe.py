@@ -79,7 +79,7 @@ class Auto(Method):
 
         stack = _stack(families, rows.take(left_out), seed)
         weights, fold.ahead = stack.weights(), teaching / refits
-        works = map(partial(_members, lesson, covered, repeats), families, weights)
+        works = map(partial(_members, lesson, covered, repeats), families, weights, strict=True)
         members = yield from together(list(works))
         diverged = sum(own.count(None) for own in tried + members)
         grown = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)

@@ -44,16 +44,16 @@ class Stack:
         mixed = weights @ self.residuals() / weights.sum()
         return float(self.rows.likelihood.mean_loss(mixed, self.rows.weights))
 
-    def without(self, part: np.ndarray, seed: Seed) -> "Stack":
+    def without(self, part: np.ndarray, seed: Seed) -> Stack:
         """On the other rows, unless there are none."""
         if part.all():
             return self
         return self._part(np.s_[:, ~part], self.rows.take(~part), seed)
 
-    def of(self, candidates: np.ndarray) -> "Stack":
+    def of(self, candidates: np.ndarray) -> Stack:
         return self._part(candidates, self.rows, self.seed)
 
-    def _part(self, index: Any, rows: Rows, seed: Seed) -> "Stack":
+    def _part(self, index: Any, rows: Rows, seed: Seed) -> Stack:
         as_met = None if self.as_met is None else self.as_met[index]
         return Stack(self.outputs[index], rows, seed, as_met)
 

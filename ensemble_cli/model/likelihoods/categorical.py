@@ -74,7 +74,7 @@ class Categorical(Likelihood):
 
     def calibrated(
         self, mixed: np.ndarray, encoded: np.ndarray, weights: Weights, rows: int
-    ) -> "Categorical":
+    ) -> Categorical:
         """Temperature scaling (Guo et al. 2017), with a standard normal prior on its logarithm.
 
         The prior keeps a few held-out rows, all rightly classed, from making the model certain.

@@ -29,7 +29,7 @@ class Gaussian(Likelihood):
     def loss_unit(self) -> float:
         return self.spread**2
 
-    def learnt(self, rows: Dataset, scale: Scale) -> "Gaussian":
+    def learnt(self, rows: Dataset, scale: Scale) -> Gaussian:
         """A target that was never negative stays so, and one of 0 and 1 stays between them."""
         shift, spread = scaling(rows.target, scale, rows.weights)
         if not rows.bounded or rows.target.min() < 0:

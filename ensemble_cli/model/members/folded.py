@@ -22,7 +22,7 @@ class Folded:
     @classmethod
     def of(
         cls, layers: list[tuple[np.ndarray, np.ndarray]], source: np.ndarray, ramps: np.ndarray
-    ) -> "Folded":
+    ) -> Folded:
         """From each layer's matrix and bias, and the ramps' (centre, slope and height, ramp)."""
         centre, slope, height = ramps.astype(float)[..., None]
         half = 1 / np.maximum(np.abs(slope), 1e-300)

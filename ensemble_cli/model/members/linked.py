@@ -45,6 +45,6 @@ class Linked(Member):
         return super().stored() | {"inner": self.inner.stored()}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Linked":
+    def from_stored(cls, stored: dict[str, Any]) -> Linked:
         stored["inner"] = restored(stored["inner"])
         return cls(**stored)

@@ -117,7 +117,7 @@ class Network(Member):
     def size(self) -> int:
         return self.shape.size
 
-    def at(self, checkpoint: int | slice | np.ndarray) -> "Network":
+    def at(self, checkpoint: int | slice | np.ndarray) -> Network:
         return Network(self.shape, self.weights[checkpoint], self.ramps)
 
     @cached_property
@@ -165,7 +165,7 @@ class Network(Member):
         }
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Network":
+    def from_stored(cls, stored: dict[str, Any]) -> Network:
         shape = Shape(
             stored["inputs"], tuple(stored["hidden"]), stored["activation"], stored["outputs"]
         )

@@ -65,6 +65,6 @@ class RadialBasis(Member):
         return super().stored() | {"ramps": vars(self.ramps)}
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "RadialBasis":
+    def from_stored(cls, stored: dict[str, Any]) -> RadialBasis:
         stored["ramps"] = Ramps(**stored["ramps"])
         return cls(**stored)
