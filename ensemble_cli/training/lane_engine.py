@@ -57,27 +57,32 @@ def _plan(products: list[tuple[Term, Term]]) -> tuple[np.ndarray, np.ndarray, li
     return np.array(pairs, np.uint32), np.array(parts, np.uint32), entries
 
 
-@lru_cache(maxsize=16)
-def _moments(shape: Shape) -> tuple[Moments, Moments]:
-    """For the gradient, and for the curvature."""
+def _terms(shape: Shape) -> list[Term]:
     firsts, terms = accumulate((inputs for inputs, _ in shape.layers), initial=1), []
     for first, (width, count) in zip(firsts, shape.layers, strict=False):
         inputs, units = first + np.arange(width), first + width + np.arange(count)
         terms.append((np.r_[units.repeat(width), units], np.r_[np.tile(inputs, count), 0 * units]))
+    return terms
 
+
+@lru_cache(maxsize=16)
+def _gradient(shape: Shape) -> Moments:
     one = np.zeros(1, int), np.zeros(1, int)
-    pairs, parts, entries = _plan([(term, one) for term in terms])
-    gradient = Moments(pairs, parts, np.concatenate(entries)[:, 0])
+    pairs, parts, entries = _plan([(term, one) for term in _terms(shape)])
+    return Moments(pairs, parts, np.concatenate(entries)[:, 0])
 
-    layers = range(len(terms))
+
+@lru_cache(maxsize=16)
+def _curvature(shape: Shape) -> Moments:
+    terms, layers = _terms(shape), range(len(shape.layers))
     both = list(combinations_with_replacement(layers, 2))
     pairs, parts, entries = _plan([(terms[a], terms[b]) for a, b in both])
     upper = dict(zip(both, entries, strict=True))
     whole = np.block([[upper[a, b] if a <= b else upper[b, a].T for b in layers] for a in layers])
-    return gradient, Moments(pairs, parts, whole)
+    return Moments(pairs, parts, whole)
 
 
-def _single(values: np.ndarray) -> np.ndarray:
+def single(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values * (np.abs(values) > NEGLIGIBLE), np.float32)
 
 
@@ -87,14 +92,10 @@ class LaneEngine:
 
     def __init__(self, shape: Shape) -> None:
         self.sizes = np.array([shape.inputs, *shape.hidden, shape.outputs], np.uint32)
-        self._gradient, self._curvature = _moments(shape)
-        slots, parts = 1 + int(self.sizes.sum()), self._curvature.parts
-        self._rooms = (  # for values, deltas, and the pairs of each; odd lengths spread the cache
-            lanes.zeros(BLOCKS, slots),
-            lanes.zeros(BLOCKS * shape.outputs, slots),
-            lanes.zeros(int((parts[:, 1] - parts[:, 0]).max()), BLOCKS + 1),
-            lanes.zeros(RIGHT, BLOCKS + 1),
-        )
+        self.shape, slots = shape, 1 + int(self.sizes.sum())
+        self._values = lanes.zeros(BLOCKS, slots)
+        self._deltas = lanes.zeros(BLOCKS * shape.outputs, slots)
+        self._pairs: dict[Moments, tuple[np.ndarray, np.ndarray]] = {}
 
     @staticmethod
     def environment() -> AbstractContextManager[Any]:
@@ -108,27 +109,31 @@ class LaneEngine:
 
     def outputs(self, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray) -> np.ndarray:
         out = np.empty((len(live), self.sizes[-1], inputs.shape[2]), np.float32)
-        lane_kernels.outputs(out, inputs, live, _single(weights), self.sizes, self._rooms[0])
+        lane_kernels.outputs(out, inputs, live, single(weights), self.sizes, self._values)
         return out
 
     def gradient(
         self, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray, at_outputs: np.ndarray
     ) -> np.ndarray:
-        return self._summed(self._gradient, inputs, live, weights, at_outputs[:, None], 0)
+        return self._summed(_gradient(self.shape), inputs, live, weights, at_outputs[:, None], 0)
 
     def curvature(
         self, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray,
         roots: list[np.ndarray], first: int,
     ) -> np.ndarray:  # fmt: skip
-        return self._summed(self._curvature, inputs, live, weights, np.stack(roots, 1), first)
+        moments = _curvature(self.shape)
+        return self._summed(moments, inputs, live, weights, np.stack(roots, 1), first)
 
     def _summed(
         self, moments: Moments, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray,
         at_outputs: np.ndarray, first: int,
     ) -> np.ndarray:  # fmt: skip
+        if moments not in self._pairs:  # odd lengths spread the cache
+            most = int((moments.parts[:, 1] - moments.parts[:, 0]).max())
+            self._pairs[moments] = lanes.zeros(most, BLOCKS + 1), lanes.zeros(RIGHT, BLOCKS + 1)
         sums = np.zeros((len(live), moments.size), np.float32)
         lane_kernels.moments(
-            sums, inputs, live, _single(weights), self.sizes, _single(at_outputs), first,
-            moments.pairs, moments.parts, self._rooms,
+            sums, inputs, live, single(weights), self.sizes, single(at_outputs), first,
+            moments.pairs, moments.parts, (self._values, self._deltas, *self._pairs[moments]),
         )  # fmt: skip
         return sums.take(moments.entries, axis=1, mode="clip")

@@ -19,45 +19,77 @@ from ensemble_cli.training.lanes import WIDTH, load, pointer, spread, store, tot
 BLOCKS = 1024 // WIDTH
 """Summed at once: enough to repay adding up the lanes, and few enough to stay in the cache."""
 LEFT, RIGHT = 2, 3
-"""The tile of sums that `_add_products` keeps in registers."""
+"""The tile of sums that `add_products` keeps in registers."""
+SHARING = np.uint64(5)
+"""The units that share each load of a value in `add_weighted`."""
 
 
 @njit(inline="always")
-def _vectors(array: Any) -> Any:
+def vectors(array: Any) -> Any:
     return carray(pointer(array.ctypes.data), array.shape[:-1])
 
 
 @njit(inline="always")
-def _forward(values: Any, inputs: Any, row: int, weights: Any, sizes: Any) -> None:
-    values[0] = spread(ONE)
-    for i in range(sizes[0]):
-        values[1 + i] = load(inputs, (i, row))
-    first, matrix = np.uint32(1), np.uint32(0)  # unsigned, which spares the checks for negatives
-    for depth in range(1, len(sizes)):
-        width, units = sizes[depth - 1], sizes[depth]
-        for unit in range(units):
-            z = spread(weights[matrix + units * width + unit])
-            for i in range(width):
-                z = z + weights[matrix + unit * width + i] * values[first + i]
-            if depth < len(sizes) - 1:
-                z = min(max(z, -LIMIT), LIMIT)
-                s = z * z
-                z = z * (P0 + s * (P1 + s * (P2 + s * P3))) / (Q0 + s * (Q1 + s * (Q2 + s * Q3)))
-            values[first + width + unit] = z
-        first, matrix = first + width, matrix + units * width + units
+def add_weighted(sums: Any, values: Any, weights: Any, layer: Any) -> None:
+    """Add a layer's matrix times its `values` to its units' slots in `sums`."""
+    first, matrix, width, units = layer
+    whole = units - units % SHARING
+    for unit in range(np.uint64(0), whole, SHARING):
+        out = sums[first + width + unit :]
+        a, b, c, d, e = out[0], out[1], out[2], out[3], out[4]
+        for i in range(width):
+            x, at = values[first + i], matrix + unit * width + i
+            a, b = a + weights[at] * x, b + weights[at + width] * x
+            at += width + width
+            c, d = c + weights[at] * x, d + weights[at + width] * x
+            e = e + weights[at + width + width] * x
+        out[0], out[1], out[2], out[3], out[4] = a, b, c, d, e
+    for unit in range(whole, units):
+        z = sums[first + width + unit]
+        for i in range(width):
+            z = z + weights[matrix + unit * width + i] * values[first + i]
+        sums[first + width + unit] = z
 
 
 @njit(inline="always")
-def _backward(
-    deltas: Any, values: Any, at_outputs: Any, row: int, weights: Any, sizes: Any
-) -> None:
-    first, matrix = np.uint32(len(values) - sizes[-1]), np.uint32(len(weights))
-    deltas[0] = spread(ONE)
-    for unit in range(sizes[-1]):
-        deltas[first + unit] = load(at_outputs, (unit, row))
+def weigh(sums: Any, values: Any, weights: Any, layer: Any) -> None:
+    first, matrix, width, units = layer
+    for unit in range(units):
+        sums[first + width + unit] = spread(weights[matrix + units * width + unit])
+    add_weighted(sums, values, weights, layer)
+
+
+@njit(inline="always")
+def layer_of(sizes: Any, depth: int) -> tuple[Any, Any, Any, Any]:
+    """Its first input's slot, its first weight, and how many inputs and units it has."""
+    first, matrix = np.uint64(1), np.uint64(0)  # unsigned, which spares the checks for negatives
+    for below in range(1, depth):
+        first += sizes[below - 1]
+        matrix += sizes[below] * sizes[below - 1] + sizes[below]
+    return first, matrix, np.uint64(sizes[depth - 1]), np.uint64(sizes[depth])
+
+
+@njit(inline="always")
+def forward(values: Any, inputs: Any, row: int, weights: Any, sizes: Any) -> None:
+    values[0] = spread(ONE)
+    for i in range(sizes[0]):
+        values[1 + i] = load(inputs, (i, row))
+    for depth in range(1, len(sizes)):
+        first, _, width, units = layer = layer_of(sizes, depth)
+        weigh(values, values, weights, layer)
+        if depth < len(sizes) - 1:
+            for slot in range(first + width, first + width + units):
+                z = min(max(values[slot], -LIMIT), LIMIT)
+                s = z * z
+                above, below = P0 + s * (P1 + s * (P2 + s * P3)), Q0 + s * (Q1 + s * (Q2 + s * Q3))
+                values[slot] = z * above / below
+
+
+@njit(inline="always")
+def backward(deltas: Any, values: Any, weights: Any, sizes: Any) -> None:
+    """Carry the outputs' deltas back to the hidden units."""
     for depth in range(len(sizes) - 1, 1, -1):
-        width, units = sizes[depth - 1], sizes[depth]
-        first, matrix = first - width, matrix - units * width - units
+        first, matrix, width, units = layer_of(sizes, depth)
         for i in range(width):
             after = spread(ZERO)
             for unit in range(units):
@@ -66,7 +98,7 @@ def _backward(
 
 
 @njit(inline="always")
-def _add_products(sums: Any, left: Any, right: Any, blocks: int) -> None:
+def add_products(sums: Any, left: Any, right: Any, blocks: int) -> None:
     """Add left @ right.T to `sums` (right, left)."""
     for i in range(0, len(left), LEFT):
         a = b = c = d = e = f = spread(ZERO)
@@ -85,11 +117,11 @@ def _compile(version: int) -> tuple[Any, Any]:
     @compiled()
     def outputs(out: Any, inputs: Any, live: Any, weights: Any, sizes: Any, room: Any) -> int:
         """Fill `out` (network, output, row)."""
-        values = _vectors(room)[0]
+        values = vectors(room)[0]
         for n in range(len(live)):
             table, own, result = inputs[live[n]], weights[n], out[n]
             for row in range(0, out.shape[2], WIDTH):
-                _forward(values, table, row, own, sizes)
+                forward(values, table, row, own, sizes)
                 for unit in range(sizes[-1]):
                     store(result, (unit, row), values[len(values) - sizes[-1] + unit])
         return version
@@ -104,19 +136,22 @@ def _compile(version: int) -> tuple[Any, Any]:
         `at_outputs` is (network, root, output, row). Each of `parts` has the bounds, in `pairs`, of
         some pairs of deltas and some pairs of values, and gives a sum for each one of both.
         """
-        values, deltas = _vectors(rooms[0]), _vectors(rooms[1])
-        left, right = _vectors(rooms[2]), _vectors(rooms[3])
-        roots, _, rows = at_outputs.shape[1:]
+        values, deltas = vectors(rooms[0]), vectors(rooms[1])
+        left, right = vectors(rooms[2]), vectors(rooms[3])
+        roots, width, rows = at_outputs.shape[1:]
         for n in range(len(live)):
             table, own = inputs[live[n]], weights[n]
             for start in range(0, rows, BLOCKS * WIDTH):
                 blocks = min(BLOCKS, (rows - start) // WIDTH)
                 for block in range(blocks):
                     row = start + block * WIDTH
-                    _forward(values[block], table, first + row, own, sizes)
+                    forward(values[block], table, first + row, own, sizes)
                     for root in range(roots):
                         into = deltas[block * roots + root]
-                        _backward(into, values[block], at_outputs[n, root], row, own, sizes)
+                        into[0] = spread(ONE)
+                        for unit in range(width):
+                            into[len(into) - width + unit] = load(at_outputs[n, root], (unit, row))
+                        backward(into, values[block], own, sizes)
                 done = 0
                 for low, middle, high in parts:
                     count = middle - low
@@ -133,13 +168,12 @@ def _compile(version: int) -> tuple[Any, Any]:
                             for block in range(blocks):
                                 right[k, block] = values[block, i] * values[block, j]
                         sums = out[n, done : done + RIGHT * count].reshape(RIGHT, count)
-                        _add_products(sums, left[:count], right, blocks)
+                        add_products(sums, left[:count], right, blocks)
                         done += RIGHT * count
         return version
 
     return outputs, moments
 
 
-outputs, moments = _compile(
-    crc32(f"{getsource(backprop_kernel)}{getsource(lanes)}{WIDTH}".encode())
-)
+VERSION = crc32(f"{getsource(backprop_kernel)}{getsource(lanes)}{WIDTH}".encode())
+outputs, moments = _compile(VERSION)
