@@ -35,14 +35,18 @@ STARTS = {"small": starts.spread, "nguyen-widrow": starts.nguyen_widrow}
 
 
 def engine_for(spec: NetworkSpec, device: str) -> Engine:
-    shape, single = spec.shape, cast(LevenbergMarquardt, spec.training).precision == "single"
-    if device == "cpu" and single and shape.activation == "tanh" and shape.size <= LANE_WEIGHTS:
+    shape, settings = spec.shape, cast(LevenbergMarquardt, spec.training)
+    if device == "cpu" and settings.iterates(shape):
+        from ensemble_cli.training.conjugate_engine import ConjugateEngine
+
+        return ConjugateEngine(shape, cast(int, settings.iterations))
+    if device == "cpu" and settings.in_lanes(shape) and shape.size <= LANE_WEIGHTS:
         from ensemble_cli.training.lane_engine import LaneEngine
 
         return LaneEngine(shape)
     from ensemble_cli.training.torch_engine import TorchEngine
 
-    return TorchEngine(shape, device, np.float32 if single else np.float64)
+    return TorchEngine(shape, device, np.float32 if settings.precision == "single" else np.float64)
 
 
 def window_of(spec: NetworkSpec) -> int:

@@ -69,8 +69,10 @@ class LevenbergMarquardt(Training):
     increase: Annotated[Real, Field(ge=1.1)] = 4.0
     precision: Literal["single", "double"] = "single"
     curvature_rows: Count | None = 8  # for each weight
+    iterations: Count | None = 30  # of conjugate gradients, above `exact_weights`
 
     code = "levenberg_marquardt:LevenbergMarquardtTrainer"
+    exact_weights: ClassVar[int] = 400
     max_weights: ClassVar[int] = 5000
 
     def check(self, shape: Shape) -> None:
@@ -80,8 +82,18 @@ class LevenbergMarquardt(Training):
                 f"{shape.size}. Use fewer hidden units, or training.trainer: adam"
             )
 
+    def in_lanes(self, shape: Shape) -> bool:
+        """Whether the CPU's own kernels can train it."""
+        return self.precision == "single" and shape.activation == "tanh"
+
+    def iterates(self, shape: Shape) -> bool:
+        """Whether a CPU finds the steps by conjugate gradients."""
+        return bool(self.iterations) and self.in_lanes(shape) and shape.size > self.exact_weights
+
     def core_seconds(self, shape: Shape, rows: int) -> float:
         curved = min(rows, (self.curvature_rows or rows) * shape.size)
+        if self.iterates(shape):
+            return self.epochs * shape.size * (5 * rows + 100 * curved) * 1e-11
         passes, products, solves = 50 * rows, curved * shape.size, 3 * shape.size**2
         return self.epochs * shape.size * (passes + products + solves) * 1e-11
 
@@ -96,6 +108,7 @@ class Bayesian(LevenbergMarquardt):
     damping: Positive | None = 3.0
     decrease: Share = 0.3
     prior: Positive = 3.0
+    iterations: None = None  # the evidence needs the whole inverse
 
     code = "bayesian:BayesianTrainer"
     network: ClassVar[dict[str, Any]] = {"hidden": (20,)}

@@ -1,0 +1,55 @@
+"""Steps for networks with many weights, by conjugate gradients, without ever forming JᵀJ.
+
+An iteration multiplies by JᵀJ in one pass through the network and one back. So its cost grows with
+the weights, where JᵀJ and its factor cost their square and their cube.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ensemble_cli.model.members.network import Shape
+from ensemble_cli.training import conjugate_kernel, lanes
+from ensemble_cli.training.lane_engine import LaneEngine, single
+from ensemble_cli.training.lane_kernels import BLOCKS, LEFT, RIGHT
+
+TOLERANCE = 0.1
+"""The share of the slope that a step may leave unexplained. The next epoch takes up the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    """What defines JᵀJ for some networks."""
+
+    inputs: np.ndarray
+    live: np.ndarray
+    weights: np.ndarray
+    roots: np.ndarray  # (network, root, output, row)
+    first: int
+
+    def __getitem__(self, some: np.ndarray) -> Curvature:
+        own = {name: getattr(self, name)[some] for name in ("live", "weights", "roots")}
+        return replace(self, **own)
+
+
+class ConjugateEngine(LaneEngine):
+    def __init__(self, shape: Shape, iterations: int) -> None:
+        super().__init__(shape)
+        self.iterations, self._room = iterations, lanes.zeros(0, 0)
+
+    def curvature(
+        self, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray,
+        roots: list[np.ndarray], first: int,
+    ) -> Any:  # fmt: skip
+        return Curvature(inputs, live, single(weights), single(np.stack(roots, 1)), first)
+
+    def solve(self, curvature: Curvature, diagonal: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        blocks, slots = curvature.roots.shape[3] // lanes.WIDTH, self._values.shape[1]
+        if len(self._room) < blocks:
+            self._room = lanes.zeros(blocks, slots + RIGHT)
+        rooms = self._room, lanes.zeros(BLOCKS + 1, slots + LEFT)
+        return conjugate_kernel.solve(
+            curvature.inputs, curvature.live, curvature.weights, self.sizes, curvature.roots,
+            curvature.first, diagonal, slope, TOLERANCE, self.iterations, rooms,
+        )  # fmt: skip
