@@ -18,6 +18,7 @@ Bag = Callable[[np.ndarray, np.ndarray, np.ndarray, float], tuple[float, np.ndar
 """From x, y, new rows and the share of its default iterations, to seconds and predictions."""
 SAMPLES = {(300, 5): 8, (2016, 5): 4, (20_000, 30): 1}
 """On few rows, one sample's errors differ by a few percent either way."""
+WIDE = {(300, 100): 4, (3000, 100): 2}
 LENGTHS, NEW_ROWS, TOLERANCE = (1 / 8, 1 / 4, 1 / 2, 1, 2), 5000, 1.01
 
 
@@ -38,7 +39,7 @@ def ours(x: np.ndarray, y: np.ndarray, new: np.ndarray, length: float) -> tuple[
 def trial(bag: Bag, rows: int, inputs: int, length: float) -> Trial:
     """Geometric means over samples of Friedman #1. Only the fit is timed."""
     generator, each = replace(GENERATED["friedman1"], rows=rows + 2 * NEW_ROWS, inputs=inputs), []
-    for seed in range(SAMPLES[rows, inputs]):
+    for seed in range((SAMPLES | WIDE)[rows, inputs]):
         data = generator.sample(np.random.default_rng(seed))
         seconds, predicted = bag(data.inputs[:rows], data.target[:rows], data.inputs[rows:], length)
         each.append([seconds, *((predicted - data.target[rows:]) ** 2).reshape(2, -1).mean(axis=1)])
@@ -71,6 +72,10 @@ def sklearn(folder: Path) -> Iterator[Line]:
     for lines, goal in ((defaults, 10), (shortest, None)):
         yield from lines
         yield Line("their geometric mean", "", gmean([line.ratio for line in lines]), goal)
+    for rows, inputs in WIDE:
+        trial(ours, rows, inputs, 1 / 40)  # they have a kernel of their own to load
+        both = [trial(bag, rows, inputs, 1) for bag in (ours, peers.sklearn_bag)]
+        yield compared(f"scikit-learn, defaults, {rows:,} × {inputs}", *both)
 
 
 def nnet(folder: Path) -> Iterator[Line]:

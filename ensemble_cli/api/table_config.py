@@ -16,8 +16,10 @@ SELECTORS = (
     "sequential", "top-k", "random-k", "stacking", "greedy", "gasen",
 )  # fmt: skip
 FOLDS = 5
-WIDE, MANY_CLASSES = 50, 20
-"""With more encoded inputs or classes, `adam` is far faster than Levenberg-Marquardt."""
+WIDE, MANY_CLASSES = 450, 20
+"""With more encoded inputs or classes, the pools are trained by `adam`."""
+WIDE_FOR_OWN_NETWORK = 50
+"""Levenberg-Marquardt is quick on more inputs only with the usual network."""
 
 
 def protocol_for(group: str | None = None, time: str | None = None) -> dict[str, Any]:
@@ -45,7 +47,8 @@ def suited(
 ) -> dict[str, Any]:
     """`given`, which made `config`, with the defaults that depend on the table and the method."""
     chosen = given.keys() | {setting.partition("=")[0].split(".")[0] for setting in settings}
-    wide = any(s.width > WIDE or len(s.dataset.classes) > MANY_CLASSES for s in sources)
+    most = WIDE_FOR_OWN_NETWORK if "network" in chosen else WIDE
+    wide = any(s.width > most or len(s.dataset.classes) > MANY_CLASSES for s in sources)
     if wide and not chosen & {"training", "pool"}:
         given = {"training": {"trainer": "adam"}, **given}
     if config.bootstrap and config.protocol.kind != "time":
