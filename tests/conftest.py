@@ -16,6 +16,8 @@ from ensemble_cli.process import ONE_THREAD
 os.environ.update(ONE_THREAD)
 # The tests fill the cores already, so a command starts workers only where a test asks for them.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+# torch's optimisers, which are oracles here, would load this compiler. It prints leaks at exit.
+sys.modules["triton"] = None
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
