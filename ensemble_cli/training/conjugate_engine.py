@@ -52,4 +52,4 @@ class ConjugateEngine(LaneEngine):
         return conjugate_kernel.solve(
             curvature.inputs, curvature.live, curvature.weights, self.sizes, curvature.roots,
             curvature.first, diagonal, slope, TOLERANCE, self.iterations, rooms,
-        )  # fmt: skip
+        )[0]  # fmt: skip

@@ -72,30 +72,30 @@ def _add_gradient(out: Any, deltas: Any, values: Any, blocks: int, sizes: Any, s
             out[matrix + units * width + unit] += total(bias)
 
 
+@njit(error_model="numpy")
+def _add_curved(out: Any, direction: Any, weights: Any, sizes: Any, roots: Any, rooms: Any) -> None:
+    """Add JᵀJ times the direction to `out`. The first room holds the forward pass."""
+    values, deltas = vectors(rooms[0]), vectors(rooms[1])
+    changes, last = deltas[BLOCKS], 1 + np.int64(sizes[:-1].sum())
+    sums = np.empty((RIGHT, sizes[1:].max() + LEFT), np.float32)
+    for start in range(0, roots.shape[2] // WIDTH, BLOCKS):
+        blocks = min(BLOCKS, roots.shape[2] // WIDTH - start)
+        for block in range(blocks):
+            _move(changes, values[start + block], direction, weights, sizes)
+            _curve(deltas[block, last:], changes[last:], roots, (start + block) * WIDTH)
+            backward(deltas[block], values[start + block], weights, sizes)
+        _add_gradient(out, deltas.T, values[start:].T, blocks, sizes, sums)
+
+
 def _compile(version: int) -> Any:
-    @compiled()
-    def add_curved(
-        out: Any, direction: Any, weights: Any, sizes: Any, roots: Any, rooms: Any
-    ) -> int:
-        """Add JᵀJ times the direction to `out`. The first room holds the forward pass."""
-        values, deltas = vectors(rooms[0]), vectors(rooms[1])
-        changes, last = deltas[BLOCKS], 1 + np.int64(sizes[:-1].sum())
-        sums = np.empty((RIGHT, sizes[1:].max() + LEFT), np.float32)
-        for start in range(0, roots.shape[2] // WIDTH, BLOCKS):
-            blocks = min(BLOCKS, roots.shape[2] // WIDTH - start)
-            for block in range(blocks):
-                _move(changes, values[start + block], direction, weights, sizes)
-                _curve(deltas[block, last:], changes[last:], roots, (start + block) * WIDTH)
-                backward(deltas[block], values[start + block], weights, sizes)
-            _add_gradient(out, deltas.T, values[start:].T, blocks, sizes, sums)
-        return version
+    """As in `lane_kernels`. The closure must hold no function, or the cache never matches."""
 
     @compiled(fastmath={"reassoc"})
     def solve(
         inputs: Any, live: Any, weights: Any, sizes: Any, roots: Any, first: int, diagonals: Any,
         slopes: Any, tolerance: float, iterations: int, rooms: Any,
     ) -> Any:  # fmt: skip
-        """(network, weight). `roots` is (network, root, output, row), for the rows from `first`."""
+        """`roots` is (network, root, output, row), for the rows from `first` on."""
         values, steps = vectors(rooms[0]), np.zeros_like(slopes)
         for n in range(len(live)):
             for block in range(roots.shape[3] // WIDTH):
@@ -107,13 +107,13 @@ def _compile(version: int) -> Any:
                 if square <= enough:
                     break
                 curved = diagonals[n] * direction
-                add_curved(curved, direction, weights[n], sizes, roots[n], rooms)
+                _add_curved(curved, direction, weights[n], sizes, roots[n], rooms)
                 length = square / (direction * curved).sum()
                 steps[n] += length * direction
                 left -= length * curved
                 before, square = square, (left * left).sum()
                 direction = left + square / before * direction
-        return steps
+        return steps, version
 
     return solve
 

@@ -1,5 +1,8 @@
 """Steps by conjugate gradients, against JᵀJ written out."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,7 +12,7 @@ from ensemble_cli.training.batching import train
 from ensemble_cli.training.conjugate_engine import ConjugateEngine
 from ensemble_cli.training.levenberg_marquardt import LevenbergMarquardtTrainer
 from ensemble_cli.training.settings import LevenbergMarquardt
-from tests.making import make_classes, make_fold, make_rows
+from tests.making import ROOT, make_classes, make_fold, make_rows
 
 
 def equations(rows, hidden, window, **settings):
@@ -47,6 +50,20 @@ def test_a_wide_network_trains_alike_alone_and_about_as_well_as_with_exact_steps
         errors.append(np.mean((residuals - rows.target)[[r.counts > 0 for r in requests]] ** 2))
     assert errors[0] != errors[1] and max(errors) < 0.05 * rows.target.var()
     np.testing.assert_array_equal(train(requests[2:3])[0].weights, trained[2].weights)
+
+
+def train_wide():
+    train(make_fold(make_rows(30, 40), hidden=[10]).pool_requests)
+
+
+def test_a_second_process_compiles_nothing():
+    train_wide()
+    code = (
+        "from tests.training.test_conjugate import train_wide; train_wide(); "
+        "from ensemble_cli.training import conjugate_kernel as c, lane_kernels as k; "
+        "print([sum(each.stats.cache_hits.values()) for each in (c.solve, k.outputs, k.moments)])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT).strip() == b"[1, 1, 1]"
 
 
 @pytest.mark.parametrize(
