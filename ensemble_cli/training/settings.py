@@ -97,6 +97,10 @@ class LevenbergMarquardt(Training):
         passes, products, solves = 50 * rows, curved * shape.size, 3 * shape.size**2
         return self.epochs * shape.size * (passes + products + solves) * 1e-11
 
+    def gpu_seconds(self, shape: Shape, rows: int) -> float:
+        """Where a CPU iterates, a GPU's exact steps cost too much more to count on a gain."""
+        return float("inf") if self.iterates(shape) else super().gpu_seconds(shape, rows)
+
 
 class Bayesian(LevenbergMarquardt):
     """Levenberg-Marquardt with weight decay set by the evidence. Needs no validation rows."""

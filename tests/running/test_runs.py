@@ -222,3 +222,5 @@ def test_a_gpu_takes_all_folds_at_once_and_only_when_it_gains():
     assert [len(unit.places) for unit in Plan(small, load_source(small), "cuda").units()] == [6, 6]
     assert not gpu_would_gain(small, load_source(small), cores=2)
     assert gpu_would_gain(wide, load_source(wide), cores=2)
+    iterated = config_of(methods=["bagging"], members=5000, training={}, network={"hidden": [300]})
+    assert not gpu_would_gain(iterated, load_source(iterated), cores=2)
