@@ -49,7 +49,7 @@ def read_numbers(table: Table, index: int, column: Column, mend: str = "") -> np
 
 def percent_signs(cells: pa.Array) -> np.ndarray:
     # One look through the column's bytes is far quicker than one at each cell.
-    if not is_text(cells) or b"%" not in bytes(cells.buffers()[2] or b""):
+    if not is_text(cells) or ord("%") not in np.frombuffer(cells.buffers()[2] or b"", np.uint8):
         return np.zeros(len(cells), bool)
     return mask(pc.match_substring(cells, "%"))
 
