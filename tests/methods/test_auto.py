@@ -166,7 +166,8 @@ def test_every_sort_of_member_is_saved_and_exported_and_holds_no_row(
     encoded = predictor.preprocessing.encode(frame_inputs(x, model.columns))
     for member in predictor.ensemble.members:
         if hasattr(member := getattr(member, "inner", member), "centres"):
-            apart = member.centres[:, None] - member.ramps.embed(encoded) * member.stretch
+            axes = member.stretch[:, None] * np.eye(encoded.shape[1])[member.ramps.source]
+            apart = member.centres[:, None] - member.ramps.embed(encoded) @ axes
             assert np.abs(apart).max(axis=2).min() > 1e-6
     stored = archive.load(tmp_path / "m")[1]["float64"]
     assert np.isin(x.iloc[:, 0].dropna(), stored).sum() <= 3  # its range and its median

@@ -16,9 +16,9 @@ from ensemble_cli.seeds import Seed
 from ensemble_cli.training import boosted_trees, gaussian_process
 from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.compiling import compiled
-from ensemble_cli.training.gaussian_process import Kernel, fit_process
-from ensemble_cli.training.ramps import squashed
-from tests.making import ROOT, make_classes, make_rows
+from ensemble_cli.training.gaussian_process import fit_process
+from ensemble_cli.training.kernel import LEAST_NOISE, WARP, Kernel
+from tests.making import ROOT, make_classes, make_rows, rmse
 
 
 def plain_tree(x, slopes, curvatures, depth, ridge):
@@ -64,32 +64,54 @@ def test_boosting_stops_early_on_noise():
 
 
 def test_the_slope_of_the_marginal_likelihood_matches_autograd():
-    rng = np.random.default_rng(0)
-    x, y, logs = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), rng.normal(0, 0.5, 7)
-    settings = torch.tensor(logs, requires_grad=True)
-    z, (rough, smooth, linear, noise) = torch.tensor(x) * settings[:3].exp(), settings[3:].exp()
+    rng, source = np.random.default_rng(0), np.array([0, 1, 2, 0, 0, 2])
+    x, y, values = rng.normal(size=(30, 6)), rng.normal(size=(30, 2)), rng.normal(0, 0.5, 15)
+    settings, ramps = torch.tensor(values, requires_grad=True), torch.tensor(x)
+    (stretch, line, curve), (a, b, c) = settings[:9].exp().view(3, 3), WARP * settings[9:12]
+    rough, smooth, noise = settings[12:].exp()
+    first, second, third, *bends = ramps.T
+    z = stretch * torch.stack(
+        [first + a * bends[0] + b * bends[1], second, third + c * bends[2]], 1
+    )
     r = ((z[:, None] - z).square().sum(2) + 1e-30).sqrt()
-    covariance = (rough + smooth * (1 + r)) * (-r).exp() + linear * torch.tensor(x @ x.T)
-    covariance = covariance + (noise + gaussian_process.LEAST_NOISE) * torch.eye(30)
+    covariance = (rough + smooth * (1 + r)) * (-r).exp() + (noise + LEAST_NOISE) * torch.eye(30)
+    covariance = covariance + ramps * torch.cat([line, curve[[0, 0, 2]]]) @ ramps.T
     normal = torch.distributions.MultivariateNormal(torch.zeros(30).double(), covariance)
     (-normal.log_prob(torch.tensor(y.T)).sum()).backward()
-    np.testing.assert_allclose(Kernel(logs).slope(x, y), settings.grad, rtol=1e-5)
+    slope = Kernel(source, values).slope(x, y)
+    np.testing.assert_allclose(slope, settings.grad, rtol=1e-5, atol=1e-9)
+
+
+def process_of(rows):
+    seen, relevance = np.ones(len(rows), bool), np.ones(rows.inputs.shape[1])
+    return fit_process(rows, 30, 1000, seen, relevance, np.random.default_rng(0))
 
 
 def test_the_radial_basis_network_predicts_nearly_as_the_exact_process():
     rows, new = make_rows(200, noise=0.3), make_rows(300, seed=1).inputs
-    ramps = squashed(rows.inputs, 4)
-    model = fit_process(rows, ramps, 30, 1000, np.ones(200, bool), np.random.default_rng(0))
+    model = process_of(rows)
+    axes = model.stretch[:, None] * np.eye(new.shape[1])[model.ramps.source]
 
     def kernel(a, b):
-        a, b, share = ramps.embed(a).astype(float), ramps.embed(b).astype(float), model.smoothness
-        radial = share * Matern(3**0.5 / model.stretch, nu=1.5)(a, b)
-        radial += (1 - share) * Matern(1 / model.stretch, nu=0.5)(a, b)
-        return radial / model.ridges[0] + a @ b.T / model.ridges[1] + 1e4
+        a, b, share = model.ramps.embed(a), model.ramps.embed(b), model.smoothness
+        radial = share * Matern(3**0.5, nu=1.5)(a @ axes, b @ axes)
+        radial += (1 - share) * Matern(1, nu=0.5)(a @ axes, b @ axes)
+        return radial / model.ridges[0] + a / model.ridges[1:] @ b.T + 1e4
 
     x = rows.inputs
     exact = kernel(new, x) @ np.linalg.solve(kernel(x, x) + np.eye(200), rows.target)
     assert np.std(model.predict(new)[:, 0] - exact) < 0.05 * exact.std()
+
+
+def test_the_process_learns_on_what_scale_an_input_counts(monkeypatch):
+    """The target is smooth in the logarithms of inputs that span four powers of ten."""
+    logs = np.random.default_rng(0).uniform(-2, 2, (900, 2))
+    x, y = (10**logs).astype(np.float32), np.sin(logs.prod(axis=1)).astype(np.float32)
+    rows = replace(make_rows(400), inputs=x[:400], target=y[:400])
+    bent = process_of(rows)
+    monkeypatch.setattr(gaussian_process, "MOST_BENDS", 0)
+    errors = [rmse(each.predict(x[400:])[:, 0], y[400:]) for each in (bent, process_of(rows))]
+    assert errors[0] < 0.8 * errors[1]
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -171,13 +171,12 @@ class GaussianProcess:
 
         rows = lesson.rows
         centres = lesson.scaled(self.centres if rows.likelihood.quadratic else self.centres // 2)
-        fit = partial(
-            fit_process, rows, squashed(rows.inputs, 4), lesson.scaled(self.steps), centres
-        )
+        fit = partial(fit_process, rows, lesson.scaled(self.steps), centres)
         like = [each for each in lesson.like if isinstance(each, RadialBasis)]
+        each = zip(lesson.seen, lesson.relevance, cycle(like or [None]))
         return (yield [
-            partial(fit, seen, lesson.seed.rng(name, number), earlier)
-            for number, (seen, earlier) in enumerate(zip(lesson.seen, cycle(like or [None])))
+            partial(fit, seen, relevance, lesson.seed.rng(name, number), earlier)
+            for number, (seen, relevance, earlier) in enumerate(each)
         ])  # fmt: skip
 
 

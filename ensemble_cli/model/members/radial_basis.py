@@ -26,14 +26,23 @@ def radial(points: np.ndarray, centres: np.ndarray, smoothness: float) -> np.nda
     return np.multiply(r, decay, out=r)
 
 
+def warped(values: np.ndarray, stretch: np.ndarray, source: np.ndarray, axes: int) -> np.ndarray:
+    """(row, axis): the sum of each input's stretched ramps. The first ramps are one for each."""
+    return values[:, :axes] * stretch[:axes] + values[:, axes:] @ _bends(stretch, source, axes)
+
+
+def _bends(stretch: np.ndarray, source: np.ndarray, axes: int) -> np.ndarray:
+    return stretch[axes:, None] * (source[axes:, None] == np.arange(axes))
+
+
 @dataclass(frozen=True, eq=False)
 class RadialBasis(Member):
     ramps: Ramps
-    stretch: np.ndarray  # (ramp,), one over its length scale
-    centres: np.ndarray  # (centre, ramp), stretched
+    stretch: np.ndarray  # (ramp,), what it adds to its input's axis
+    centres: np.ndarray  # (centre, axis)
     smoothness: float
     weights: np.ndarray  # (centre + ramp + 1, output): of the units, a linear term and a bias
-    ridges: list[float]  # the noise over the prior variance of the units, and of the linear term
+    ridges: np.ndarray  # the noise over the prior variance of the units, and of each ramp's weight
 
     tag = "radial-basis"
     noun = "Gaussian process"
@@ -45,7 +54,8 @@ class RadialBasis(Member):
     def predict(self, inputs: np.ndarray) -> np.ndarray:
         values, count = self.ramps.embed(inputs).astype(float), len(self.centres)
         outputs = values @ self.weights[count:-1] + self.weights[-1]
-        points, centres = values * self.stretch, self.centres.astype(float)
+        centres = self.centres.astype(float)
+        points = warped(values, self.stretch, self.ramps.source, centres.shape[1])
         step = max(64, CHUNK_CELLS // count)
         for first in range(0, len(inputs), step):
             units = radial(points[first : first + step], centres, self.smoothness)
@@ -53,8 +63,11 @@ class RadialBasis(Member):
         return outputs.astype(inputs.dtype)
 
     def onnx(self, graph: Any, inputs: str) -> str:
-        g, centres, count = graph, self.centres.astype(float), len(self.centres)
-        points = g.Mul(values := self.ramps.onnx(g, inputs), self.stretch)
+        g, centres, (count, axes) = graph, self.centres.astype(float), self.centres.shape
+        values, own = self.ramps.onnx(g, inputs), np.arange(len(self.stretch))
+        points = g.Mul(g.Gather(values, own[:axes], axis=1), self.stretch[:axes])
+        if len(bends := _bends(self.stretch, self.ramps.source, axes)):
+            points = g.Add(points, g.MatMul(g.Gather(values, own[axes:], axis=1), bends))
         squares = g.Add(g.MatMul(points, -2 * centres.T), g.ReduceSum(g.Mul(points, points), [1]))
         r = g.Sqrt(g.Max(g.Add(squares, (centres**2).sum(axis=1)), 0.0))
         units = g.Mul(g.Add(g.Mul(r, self.smoothness), 1.0), g.Exp(g.Neg(r)))
