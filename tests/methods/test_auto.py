@@ -136,7 +136,7 @@ def test_a_row_that_is_left_out_teaches_a_candidate_nothing(name):
     moved[:30] = moved[:30][::-1]
     errors = []
     for target in (rows.target, moved):
-        lesson = Lesson(replace(rows, target=target), seen, Seed((0,)), 0.25)
+        lesson = Lesson.scouted(replace(rows, target=target), seen, Seed((0,)), 0.25)
         ((model,),) = in_lockstep([CANDIDATES[name].learn(lesson, name)])
         errors.append(rmse(model.predict(rows.inputs[:30])[:, 0], target[:30]) / target.std())
     assert errors[0] < 0.9 < 0.95 < errors[1]

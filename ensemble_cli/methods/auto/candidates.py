@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import cycle
 from typing import Protocol
 
@@ -34,14 +34,21 @@ class Lesson:
     seen: np.ndarray  # (model, row): the rows that each model trains on
     seed: Seed
     length: float  # of training, relative to the usual
+    relevance: np.ndarray  # (model, input), the most being 1
     like: Sequence[Member] = ()  # cross-fitted models, whose settings a refit takes over
 
-    @cached_property
-    def relevance(self) -> np.ndarray:
-        """(model, input): what each gave a few boosted trees on the seen rows, the most being 1."""
+    @classmethod
+    def scouted(cls, rows: Rows, seen: np.ndarray, seed: Seed, length: float) -> Lesson:
+        """An input's relevance is what it gives a few boosted trees on the seen rows."""
         scout = Boosted(depth=4, rate=0.25, trees=60, attempts=100)
-        gains = scout.grow(self.rows, self.seen, self.seed.child("scout"))[1] + 1e-30
-        return gains / gains.max(axis=1, keepdims=True)
+        gains = scout.grow(rows, seen, seed.child("scout"))[1] + 1e-30
+        return cls(rows, seen, seed, length, gains / gains.max(axis=1, keepdims=True))
+
+    def again(self, count: int, like: Sequence[Member]) -> Lesson:
+        """For so many models on all rows."""
+        relevance = np.resize(self.relevance, (count, self.relevance.shape[1]))
+        seen, seed = np.ones((count, len(self.rows)), bool), self.seed.child("refit")
+        return replace(self, seen=seen, seed=seed, relevance=relevance, like=like)
 
     def networks(self, specs: Sequence[NetworkSpec], name: str) -> Asks[list[Member | None]]:
         paths = yield [

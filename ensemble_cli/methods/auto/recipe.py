@@ -66,7 +66,8 @@ class Auto(Method):
         rows, seed = fold.rows, fold.seed.child("auto")
         repeats = max(1, int(self.effort))  # what is left of the effort lengthens the training
         parts = np.concatenate([_parts(rows, seed.rng("parts", n)) for n in range(repeats)])
-        lesson, left_out = Lesson(rows, ~parts, seed, self.effort / repeats), parts.sum(axis=0) > 0
+        lesson = Lesson.scouted(rows, ~parts, seed, self.effort / repeats)
+        left_out = parts.sum(axis=0) > 0
         # A refit costs about as much as one part's candidates, and the students as all parts'.
         covered, refits, teaching = bool(left_out.all()), 0.7 / len(parts), fold.max_members == 1
         fold.ahead = refits + teaching
@@ -153,9 +154,7 @@ def _members(
         # A linear model comes out the same every time, so one is enough.
         linear = isinstance(first, Network) and not first.shape.hidden
         count = 1 if linear else int(np.clip(round(weight * REFITTED * repeats), 1, 5 * repeats))
-        everything, seed = np.ones((count, len(lesson.rows)), bool), lesson.seed.child("refit")
-        again = replace(lesson, seen=everything, seed=seed, like=family.models)
-        models = yield from candidate.learn(again, family.name)
+        models = yield from candidate.learn(lesson.again(count, family.models), family.name)
     return [model and family.calibrated(model) for model in models]
 
 
