@@ -112,6 +112,23 @@ def test_growth_takes_the_best_kind_first_and_ends_at_the_stacks_weights():
     assert choice.validation == pytest.approx((0.3**2 + 0.6**2 + 0.6**2) / 4)
 
 
+@pytest.mark.parametrize(("noise", "again"), [(0.01, True), (1, False)])
+def test_a_leading_network_is_trained_again_only_where_noise_is_low(monkeypatch, noise, again):
+    monkeypatch.setattr(recipe, "CANDIDATES", {"gentle": CANDIDATES["gentle"]})
+    rows, asked = make_rows(200), []
+    target = rows.inputs[:, 0] + noise * np.random.default_rng(0).normal(size=200)
+
+    def trainer(orders):
+        asked.extend(each for each in orders if isinstance(each, Request))
+        return train(orders)
+
+    fold = make_fold(replace(rows, target=target.astype(np.float32)))
+    (chosen,) = in_lockstep([recipe.Auto().fit(fold)], trainer)
+    trained = [(each.counts.sum(), each.spec.training.epochs) for each in asked]
+    assert trained == [(160, 30)] * 5 + [(200, 60)] * 5 * again
+    assert len(chosen.ensemble.members) == len(trained)
+
+
 def test_diverged_networks_are_left_out_and_counted(monkeypatch):
     def fit(diverging):
         def trainer(orders):

@@ -44,11 +44,11 @@ class Lesson:
         gains = scout.grow(rows, seen, seed.child("scout"))[1] + 1e-30
         return cls(rows, seen, seed, length, gains / gains.max(axis=1, keepdims=True))
 
-    def again(self, count: int, like: Sequence[Member]) -> Lesson:
+    def again(self, count: int, like: Sequence[Member], longer: float) -> Lesson:
         """For so many models on all rows."""
         relevance = np.resize(self.relevance, (count, self.relevance.shape[1]))
         seen, seed = np.ones((count, len(self.rows)), bool), self.seed.child("refit")
-        return replace(self, seen=seen, seed=seed, relevance=relevance, like=like)
+        return Lesson(self.rows, seen, seed, longer * self.length, relevance, like)
 
     def networks(self, specs: Sequence[NetworkSpec], name: str) -> Asks[list[Member | None]]:
         paths = yield [

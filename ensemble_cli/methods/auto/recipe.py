@@ -34,6 +34,9 @@ VALIDATION_ROWS, LARGEST_PART = 3000, 20_000
 """Enough to weigh the candidates. A long table leaves out only parts that hold so many rows."""
 KEPT, REFITTED = 25, 8
 """The members that a candidate with all the weight would get, of each sort."""
+QUIET, LEADING, LONGER = 0.05, 0.15, 2
+"""Where less than this share of a number's variance is left, rows and steps limit a network more
+than noise does. Those with this much weight are then trained on all rows, so many times as long."""
 DIVERGED = "auto: every model diverged. Look for extreme values in the table."
 
 
@@ -80,8 +83,9 @@ class Auto(Method):
 
         stack = _stack(families, rows.take(left_out), seed)
         weights, fold.ahead = stack.weights(), teaching / refits
-        works = map(partial(_members, lesson, covered, repeats), families, weights, strict=True)
-        members = yield from together(list(works))
+        quiet = rows.likelihood.quadratic and stack.loss(weights) < QUIET * float(rows.target.var())
+        give = partial(_members, lesson, covered, quiet, repeats)
+        members = yield from together(list(map(give, families, weights, strict=True)))
         diverged = sum(own.count(None) for own in tried + members)
         grown = _grown([list(filter(None, own)) for own in members], weights, stack, left_out)
         steps = tuple(_with_stand_ins(step, families, parts) for step in grown)
@@ -143,18 +147,21 @@ def _copied(rows: Rows) -> np.ndarray:
 
 
 def _members(
-    lesson: Lesson, covered: bool, repeats: int, family: Family, weight: float
+    lesson: Lesson, covered: bool, quiet: bool, repeats: int, family: Family, weight: float
 ) -> Asks[list[Member | None]]:
     """What a family gives the ensemble. `covered` says that its models left out every row."""
     candidate, first = CANDIDATES[family.name], family.models[0]
     if not weight:
         return []
     models: list[Member | None] = list(family.models[: int(np.ceil(weight * KEPT * repeats))])
-    if candidate.refits or not covered:
+    longer = quiet and weight >= LEADING and not candidate.refits
+    if candidate.refits or not covered or longer:
         # A linear model comes out the same every time, so one is enough.
         linear = isinstance(first, Network) and not first.shape.hidden
         count = 1 if linear else int(np.clip(round(weight * REFITTED * repeats), 1, 5 * repeats))
-        models = yield from candidate.learn(lesson.again(count, family.models), family.name)
+        again = lesson.again(count, family.models, LONGER if longer else 1)
+        kept = models[:count] if longer and covered else []
+        models = (yield from candidate.learn(again, family.name)) + kept
     return [model and family.calibrated(model) for model in models]
 
 
