@@ -2,9 +2,9 @@
 
     k(x, x') = (rough + smooth · (1 + r)) · exp(-r) + Σ variance · ramp(x) · ramp(x')
 
-The first ramps are the inputs. The others are *bends*: soft steps along an input. r is the distance
-between two rows whose inputs are each stretched, and warped by its bends. The sum is an additive
-model, with a line and a curve for each input.
+The first ramps are the inputs. The others are *bends*, each between two quantiles of an input.
+r is the distance between two rows, once each input is stretched, and warped by its bends. The sum
+is an additive model, with a line and a curve for each input.
 """
 
 from dataclasses import dataclass
