@@ -79,7 +79,7 @@ def test_the_slope_of_the_marginal_likelihood_matches_autograd():
     normal = torch.distributions.MultivariateNormal(torch.zeros(30).double(), covariance)
     (-normal.log_prob(torch.tensor(y.T)).sum()).backward()
     slope = Kernel(source, values).slope(x, y)
-    np.testing.assert_allclose(slope, settings.grad, rtol=1e-5, atol=1e-9)
+    np.testing.assert_allclose(slope, settings.grad, rtol=1e-5)
 
 
 def process_of(rows):
@@ -93,7 +93,8 @@ def test_the_radial_basis_network_predicts_nearly_as_the_exact_process():
     axes = model.stretch[:, None] * np.eye(new.shape[1])[model.ramps.source]
 
     def kernel(a, b):
-        a, b, share = model.ramps.embed(a), model.ramps.embed(b), model.smoothness
+        a, b = (model.ramps.embed(each).astype(float) for each in (a, b))
+        share = model.smoothness
         radial = share * Matern(3**0.5, nu=1.5)(a @ axes, b @ axes)
         radial += (1 - share) * Matern(1, nu=0.5)(a @ axes, b @ axes)
         return radial / model.ridges[0] + a / model.ridges[1:] @ b.T + 1e4
