@@ -3,7 +3,7 @@
 1. Each of the candidates is trained once for each part of the rows, on the other parts.
 2. The candidates are stacked on their predictions of the parts that they left out.
 3. Those that earned any weight give the ensemble its members, the more the more weight they
-   earned: their cross-fitted models, or new ones that are trained on all rows.
+   earned: their cross-fitted models, new ones that are trained on all rows, or both.
 4. If only one member is allowed, it is a network that the ensemble teaches.
 """
 
@@ -149,7 +149,10 @@ def _copied(rows: Rows) -> np.ndarray:
 def _members(
     lesson: Lesson, covered: bool, quiet: bool, repeats: int, family: Family, weight: float
 ) -> Asks[list[Member | None]]:
-    """What a family gives the ensemble. `covered` says that its models left out every row."""
+    """What a family gives the ensemble.
+
+    `covered` says that its models left out every row, and `quiet` that the noise is below QUIET.
+    """
     candidate, first = CANDIDATES[family.name], family.models[0]
     if not weight:
         return []
