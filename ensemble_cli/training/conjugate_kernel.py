@@ -95,8 +95,9 @@ def _compile(version: int) -> Any:
         inputs: Any, live: Any, weights: Any, sizes: Any, roots: Any, first: int, diagonals: Any,
         slopes: Any, tolerance: float, iterations: int, rooms: Any,
     ) -> Any:  # fmt: skip
-        """`roots` is (network, root, output, row), for the rows from `first` on."""
+        """The steps, and which fell short. `roots` is (network, root, output, row from `first`)."""
         values, steps = vectors(rooms[0]), np.zeros_like(slopes)
+        short = np.zeros(len(live), np.bool)
         for n in range(len(live)):
             for block in range(roots.shape[3] // WIDTH):
                 forward(values[block], inputs[live[n]], first + block * WIDTH, weights[n], sizes)
@@ -113,7 +114,8 @@ def _compile(version: int) -> Any:
                 left -= length * curved
                 before, square = square, (left * left).sum()
                 direction = left + square / before * direction
-        return steps, version
+            short[n] = square > enough
+        return steps, short, version
 
     return solve
 

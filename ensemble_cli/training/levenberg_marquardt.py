@@ -39,7 +39,7 @@ def engine_for(spec: NetworkSpec, device: str) -> Engine:
     if device == "cpu" and settings.iterates(shape):
         from ensemble_cli.training.conjugate_engine import ConjugateEngine
 
-        return ConjugateEngine(shape, cast(int, settings.iterations))
+        return ConjugateEngine(shape, cast(int, settings.iterations), settings.factors(shape))
     if device == "cpu" and settings.in_lanes(shape) and shape.size <= LANE_WEIGHTS:
         from ensemble_cli.training.lane_engine import LaneEngine
 

@@ -69,10 +69,11 @@ class LevenbergMarquardt(Training):
     increase: Annotated[Real, Field(ge=1.1)] = 4.0
     precision: Literal["single", "double"] = "single"
     curvature_rows: Count | None = 8  # for each weight
-    iterations: Count | None = 30  # of conjugate gradients, above `exact_weights`
+    iterations: Count | None = 30  # of conjugate gradients
 
     code = "levenberg_marquardt:LevenbergMarquardtTrainer"
-    exact_weights: ClassVar[int] = 400
+    few_weights: ClassVar[int] = 160  # up to these, an exact step costs under 30 iterations
+    exact_weights: ClassVar[int] = 400  # above these, it costs too many more
     max_weights: ClassVar[int] = 5000
 
     def check(self, shape: Shape) -> None:
@@ -87,19 +88,23 @@ class LevenbergMarquardt(Training):
         return self.precision == "single" and shape.activation == "tanh"
 
     def iterates(self, shape: Shape) -> bool:
-        """Whether a CPU finds the steps by conjugate gradients."""
-        return bool(self.iterations) and self.in_lanes(shape) and shape.size > self.exact_weights
+        """Whether a CPU finds the steps by conjugate gradients, at least the first ones."""
+        return bool(self.iterations) and self.in_lanes(shape) and shape.size > self.few_weights
+
+    def factors(self, shape: Shape) -> bool:
+        """Whether a CPU takes exact steps, at least the last ones."""
+        return not self.iterates(shape) or shape.size <= self.exact_weights
 
     def core_seconds(self, shape: Shape, rows: int) -> float:
         curved = min(rows, (self.curvature_rows or rows) * shape.size)
-        if self.iterates(shape):
+        if not self.factors(shape):
             return self.epochs * shape.size * (5 * rows + 100 * curved) * 1e-11
         passes, products, solves = 50 * rows, curved * shape.size, 3 * shape.size**2
         return self.epochs * shape.size * (passes + products + solves) * 1e-11
 
     def gpu_seconds(self, shape: Shape, rows: int) -> float:
-        """Where a CPU iterates, a GPU's exact steps cost too much more to count on a gain."""
-        return float("inf") if self.iterates(shape) else super().gpu_seconds(shape, rows)
+        """Where a CPU only iterates, a GPU's exact steps cost too much more to count on a gain."""
+        return super().gpu_seconds(shape, rows) if self.factors(shape) else float("inf")
 
 
 class Bayesian(LevenbergMarquardt):

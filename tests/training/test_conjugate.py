@@ -25,7 +25,7 @@ def equations(rows, hidden, window, **settings):
 @pytest.mark.parametrize("classes", [0, 2, 5])
 @pytest.mark.parametrize("hidden", [[], [10], [7, 3], [1, 6, 2]])
 def test_a_step_solves_the_system_as_closely_as_asked(monkeypatch, hidden, classes, window):
-    monkeypatch.setattr(LevenbergMarquardt, "exact_weights", 0)
+    monkeypatch.setattr(LevenbergMarquardt, "few_weights", 0)
     rows = make_classes(2400, classes, weighted=True) if classes else make_rows(2400, 7)
     engine, curvature, slope = equations(rows, hidden, window, iterations=500)
     assert isinstance(engine, ConjugateEngine)
@@ -50,6 +50,22 @@ def test_a_wide_network_trains_alike_alone_and_about_as_well_as_with_exact_steps
         errors.append(np.mean((residuals - rows.target)[[r.counts > 0 for r in requests]] ** 2))
     assert errors[0] != errors[1] and max(errors) < 0.05 * rows.target.var()
     np.testing.assert_array_equal(train(requests[2:3])[0].weights, trained[2].weights)
+
+
+@pytest.mark.parametrize(("inputs", "may_factor"), [(20, True), (45, False)])
+def test_a_middling_network_takes_exact_steps_once_its_iterations_fall_short(inputs, may_factor):
+    fold = make_fold(make_rows(900, inputs), LevenbergMarquardt(iterations=3), 3, hidden=[10])
+    trainer, live = LevenbergMarquardtTrainer(fold.pool_requests, "cpu"), np.arange(3)
+    for damping in ([1e5, 1, 1e5], [10, 10, 10]):  # at first, only the second falls short
+        curvature, slope, _ = trainer.rows.normal_equations(live, trainer.flat)
+        diagonal = np.float32(damping)[:, None] * np.ones_like(slope)
+        steps = trainer.engine.solve(curvature, diagonal, slope)
+    double = make_fold(fold.rows, LevenbergMarquardt(precision="double"), 3, hidden=[10])
+    oracle = LevenbergMarquardtTrainer(double.pool_requests, "cpu")
+    matrices = oracle.rows.normal_equations(live, trainer.flat.astype(float))[0].numpy()
+    left = slope - np.matvec(matrices, steps) - diagonal * steps
+    shares = np.linalg.norm(left, axis=1) / np.linalg.norm(slope, axis=1)
+    assert (shares < 1e-3).tolist() == [False, may_factor, False]
 
 
 def train_wide():
