@@ -14,6 +14,8 @@ import numpy as np
 from ensemble_cli.datasets.groups import Groups
 
 PARTS, SWEEPS = 10, 8
+LATEST_PARTS = 2
+"""In time, the latest fifth of the rows is held out as a whole, so it is one part."""
 MOST_TERMS, ROWS_FOR_EACH_TERM = 200, 10
 CLEARLY = 3.0
 """Standard errors between two labels' means."""
@@ -66,16 +68,19 @@ def cross_fitted_effects(
     """Each column's effects (label,), and each row's effect (column, row) from other groups.
 
     `codes` is (column, row), with -1 for no label. A network that saw a row's own target in its
-    effect would trust the effects too much.
+    effect would trust the effects too much. So would one that saw later rows in it, if the effects drift.
     """
     terms, held_out = additive_terms(inputs, target), np.zeros(codes.shape)
     sizes = (codes.max(axis=1) + 1).tolist()
     parts = groups.parts(min(PARTS, groups.count), rng)
-    for part in range(parts.max() + 1 if groups.count > 1 else 0):
-        seen = parts != part
-        background = Background.on(terms[seen])
-        effects = _backfit((own[seen] for own in codes), sizes, background, target[seen])
-        held_out[:, ~seen] = [each[own] for each, own in zip(effects, codes[:, ~seen], strict=True)]
+    if groups.timed:
+        parts = parts.clip(max=PARTS - LATEST_PARTS)
+    for part in range(parts.max() + 1):
+        out = parts == part
+        if (seen := parts < part if groups.timed else ~out).any():
+            background = Background.on(terms[seen])
+            effects = _backfit((own[seen] for own in codes), sizes, background, target[seen])
+            held_out[:, out] = [each[own] for each, own in zip(effects, codes[:, out], strict=True)]
     return [each[:-1] for each in _backfit(codes, sizes, Background.on(terms), target)], held_out
 
 
