@@ -54,7 +54,7 @@ def learn_preprocessing(
     plain, values = len(features), _values(features, rows.inputs)
     codes, effects = np.nan_to_num(list(crowded.values()), nan=-1).astype(int), []
     for target in _numeric_targets(rows) if crowded else ():
-        tables, held_out = cross_fitted_effects(codes, values, target, groups, rng)
+        tables, held_out = cross_fitted_effects(codes, values, target, rows.weights, groups, rng)
         effects += list(held_out)
         for index, table in zip(crowded, tables, strict=True):
             table = np.pad(table, (0, len(rows.columns[index].categories) - len(table)))

@@ -17,11 +17,27 @@ def labelled(seed=0):
     return codes, inputs, effects[codes[0]] + 2 * inputs[:, 0] + rng.normal(0, 0.5, ROWS), effects
 
 
+def effects_of(codes, inputs, target, weights=None):
+    groups, rng = Groups(np.arange(len(target))), np.random.default_rng(0)
+    return cross_fitted_effects(codes, inputs, target, weights, groups, rng)[0][0]
+
+
+def test_rows_of_next_to_no_weight_change_the_effects_as_little_as_if_they_were_left_out():
+    codes, inputs, target, effects = labelled()
+    codes[0, ::7], kept = -1, np.arange(ROWS) % 3 > 0
+    alone = effects_of(codes[:, kept], inputs[kept], target[kept])
+    spoilt = np.where(kept, target, 50 * (codes[0] % 2) - 9 * inputs[:, 1])
+    assert np.corrcoef(alone, effects)[0, 1] > 0.95
+    weighted = effects_of(codes, inputs, spoilt, np.where(kept, 1.5, 1e-16))
+    np.testing.assert_allclose(weighted, alone, atol=0.02)  # the background's knots differ
+
+
 def test_in_time_no_row_learns_from_a_later_one_nor_the_latest_fifth_from_itself():
     (codes, inputs, target, effects), groups = labelled(), Groups(np.arange(ROWS), timed=True)
 
     def held_out(values):
-        return cross_fitted_effects(codes, inputs, values, groups, np.random.default_rng(0))[1][0]
+        rng = np.random.default_rng(0)
+        return cross_fitted_effects(codes, inputs, values, None, groups, rng)[1][0]
 
     plain = held_out(target)
     assert np.corrcoef(plain[-300:], effects[codes[0, -300:]])[0, 1] > 0.95
