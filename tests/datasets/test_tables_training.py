@@ -43,6 +43,7 @@ def names(data):
         ("who", [f"P-{i}" for i in range(30)], "an ID or free text"),
         ("n", range(1, 31), "counts the rows"),
         ("CustomerID", np.argsort(X) * 7 + 1000, "like an ID"),
+        ("rownames", np.argsort(X) * 2, "like an ID"),
         ("blank", [None] * 30, "empty"),
         ("copy", Y, "copy of the target"),
         ("fahrenheit", 32 - 1.8 * Y, "copy of the target"),

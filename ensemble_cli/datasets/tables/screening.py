@@ -10,8 +10,8 @@ import pandas as pd
 from ensemble_cli.datasets.dataset import Column, Dataset, Target
 
 ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|idx)|id[ _.-].*|index|row|row.?(no|num|number)|no\.?|nr\.?|#|unnamed: \d+)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:(.*[ _.-])?(id|idx)|id[ _.-].*|index|row|row.?(no|num|number|names?)|no\.?|nr\.?|#"
+    r"|unnamed: \d+)|.*[a-z]I[dD]"
 )
 MEASURE_NAME = re.compile(
     r"(?i)(.*[ _.-])?(x\d*|t|time|second|minute|hour|day|week|month|quarter|year|period|step|age"
