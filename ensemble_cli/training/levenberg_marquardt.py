@@ -29,8 +29,9 @@ DAMPING = 0.03
 STALL = 4
 """A network has converged when so many steps have gained less than the tolerance on average."""
 MIN_WINDOW = 512
-LANE_WEIGHTS = 600
-"""With more weights than this, LAPACK's factorisation is worth loading torch for."""
+LANE_WEIGHTS, LANE_WEIGHTS_OF_CLASSES = 600, 2000
+"""With more weights than this, LAPACK's factorisation is worth loading torch for. With several
+outputs that comes later, since torch forms JᵀJ once for each."""
 STARTS = {"small": starts.spread, "nguyen-widrow": starts.nguyen_widrow}
 
 
@@ -40,7 +41,8 @@ def engine_for(spec: NetworkSpec, device: str) -> Engine:
         from ensemble_cli.training.conjugate_engine import ConjugateEngine
 
         return ConjugateEngine(shape, cast(int, settings.iterations), settings.factors(shape))
-    if device == "cpu" and settings.in_lanes(shape) and shape.size <= LANE_WEIGHTS:
+    most = LANE_WEIGHTS if shape.outputs == 1 else LANE_WEIGHTS_OF_CLASSES
+    if device == "cpu" and settings.in_lanes(shape) and shape.size <= most:
         from ensemble_cli.training.lane_engine import LaneEngine
 
         return LaneEngine(shape)
