@@ -13,6 +13,7 @@ from ensemble_cli.training.rows import Rows
 
 THRESHOLDS, MOST_ROWS = 255, 100_000
 RIDGE, ROW_SHARE = 1.0, 0.7
+MANY_CLASSES, SKETCH = 16, 6
 BLOCK, PATIENCE = 10, 40
 """Trees between two looks at the held-out loss, and trees to wait for a better one."""
 
@@ -54,8 +55,8 @@ class Boosted:
                 slopes, curvatures = likelihood.derivatives(outputs, rows.target)
                 drawn = weights * (rng.random(len(rows), np.float32) < ROW_SHARE)
                 grow_trees(
-                    codes, shifts, tried, rng.random(shape), drawn, slopes, curvatures, self.rate,
-                    ridge, outputs, questions[tree], leaves[tree], gains,
+                    codes, shifts, tried, rng.random(shape), drawn, _guides(slopes, rng), slopes,
+                    curvatures, self.rate, ridge, outputs, questions[tree], leaves[tree], gains,
                 )  # fmt: skip
             if held_out.any():
                 residuals = likelihood.residuals(outputs.mT, rows.target).ravel()
@@ -66,6 +67,13 @@ class Boosted:
         leaves[0] += start[..., None]
         each = zip(questions[:kept].swapaxes(0, 1), leaves[:kept].swapaxes(0, 1), strict=True)
         return [_trees(asked, values, thresholds) for asked, values in each], gains
+
+
+def _guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Of many classes' slopes, a few random projections (Iosipoi and Vakhrushev 2022)."""
+    if slopes.shape[1] <= MANY_CLASSES:
+        return slopes
+    return rng.standard_normal((SKETCH, slopes.shape[1]), np.float32) / SKETCH**0.5 @ slopes
 
 
 def _thresholds(cells: np.ndarray) -> np.ndarray:

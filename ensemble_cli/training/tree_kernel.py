@@ -11,8 +11,9 @@ BINS = 16
 @compiled(fastmath=True)
 def grow_trees(
     codes: np.ndarray, shifts: np.ndarray, tried: np.ndarray, draws: np.ndarray,
-    weights: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray, rate: float, ridge: float,
-    outputs: np.ndarray, questions: np.ndarray, leaves: np.ndarray, gains: np.ndarray,
+    weights: np.ndarray, guides: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray,
+    rate: float, ridge: float, outputs: np.ndarray, questions: np.ndarray, leaves: np.ndarray,
+    gains: np.ndarray,
 ) -> None:  # fmt: skip
     """One Newton step of gradient boosting. The last four arrays are written to.
 
@@ -21,24 +22,27 @@ def grow_trees(
     tried       (model, depth, attempt)    the inputs to choose among
     draws       (model, depth, attempt)    uniform random numbers
     weights     (model, row)               0 for a row that is not trained on
+    guides      (model, guide, row)        what the questions are chosen by: slopes, or a sketch
     slopes, curvatures, outputs            (model, output, row)
     questions   (model, depth, 2)          an input, and the least code that answers yes
     leaves      (model, output, leaf)      zeros at first
     gains       (model, input)             how much each has lowered the loss so far
     """
     # Plain loops throughout: array expressions would triple the time that this takes to compile.
-    (models, depth, attempts), (_, width, count) = tried.shape, slopes.shape
+    (models, depth, attempts), (_, width, count) = tried.shape, guides.shape
+    every = slopes.shape[1]
     leaf, rows = np.empty(count, np.uint32), np.empty(count, np.uint32)
     own = np.empty(count, np.uint32)  # the leaves of the rows that are used
-    pulls = np.empty((count, width + 1), np.float32)  # each output's slope, and one curvature
+    pulls = np.empty((count, width + 1), np.float32)  # each guide, and one curvature
     space = np.empty((BINS + 1) * (width + 1) << depth, np.float32)
     for model in range(models):
         used = 0
         for row in range(count):
             leaf[row], rows[used], own[used], pulls[used, width] = 0, row, 0, 0
-            for output in range(width):
-                pulls[used, output] = weights[model, row] * slopes[model, output, row]
-                pulls[used, width] += weights[model, row] * curvatures[model, output, row] / width
+            for guide in range(width):
+                pulls[used, guide] = weights[model, row] * guides[model, guide, row]
+            for output in range(every):
+                pulls[used, width] += weights[model, row] * curvatures[model, output, row] / every
             used += weights[model, row] > 0
 
         for level in range(depth):
@@ -59,12 +63,12 @@ def grow_trees(
             for n in range(used):
                 own[n] = leaf[rows[n]]
 
-        for output in range(width):
+        for output in range(every):
             values = leaves[model, output]
             for n in range(len(values)):
                 space[n] = ridge
             for n in range(used):
-                values[own[n]] -= rate * pulls[n, output]
+                values[own[n]] -= rate * (weights[model, rows[n]] * slopes[model, output, rows[n]])
                 space[own[n]] += weights[model, rows[n]] * curvatures[model, output, rows[n]]
             for n in range(len(values)):
                 values[n] /= space[n]

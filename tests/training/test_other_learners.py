@@ -56,6 +56,18 @@ def test_boosting_takes_the_best_questions_and_newtons_steps(monkeypatch, classe
     np.testing.assert_allclose(model.predict(rows.inputs), outputs.T, atol=1e-4)
 
 
+def test_with_many_classes_a_sketch_finds_questions_about_as_good(monkeypatch):
+    rows, losses = make_classes(1500, 20), []
+    rows = replace(rows, inputs=np.c_[rows.inputs, make_rows(1500, 9, seed=1).inputs])
+    seen, likelihood = np.arange(1500) < 1000, rows.likelihood
+    for many in (16, 20):
+        monkeypatch.setattr(boosted_trees, "MANY_CLASSES", many)
+        (model,), _ = Boosted(4, 0.2, 60, 9).grow(rows, seen[None], Seed((0,)))
+        residuals = likelihood.residuals(model.predict(rows.inputs[~seen]), rows.target[~seen])
+        losses.append(likelihood.mean_loss(residuals, None))
+    assert losses[0] != losses[1] and losses[0] < 1.03 * losses[1] < 0.8 * np.log(20)
+
+
 def test_boosting_stops_early_on_noise():
     rows = replace(make_rows(200), target=make_rows(200, seed=1).target)
     seen = np.arange(200) % 2 == np.arange(2)[:, None]
