@@ -18,6 +18,8 @@ from ensemble_cli.training.rows import Rows
 NEIGHBOURS, ROWS_FOR_EACH_CENTRE, JITTER = 4, 10, 1e-6
 BENDS, MOST_BENDS = 12, 150
 """For each input on average, and in all."""
+MOST_AXES = 500
+"""Of more inputs, it reads those that matter most, since its cost grows with their cube."""
 LOG_ODDS_NOISE = 5.0
 """What one row's class says of its log odds, as a variance."""
 
@@ -33,16 +35,19 @@ def fit_process(
 ) -> RadialBasis | None:
     """On the `seen` rows, with the kernel of `like` if there is one. None if it diverges."""
     rows = rows.take(rng.permutation(np.flatnonzero(seen))[: ROWS_FOR_EACH_CENTRE * centres])
-    ramps = like.ramps if like else _ramps(rows.inputs, relevance)
-    x = ramps.embed(rows.inputs)
     if like:
-        stretch, smoothness, ridges = like.stretch, like.smoothness, like.ridges
+        ramps, stretch, smoothness, ridges = like.ramps, like.stretch, like.smoothness, like.ridges
+        x, axes = ramps.embed(rows.inputs), like.centres.shape[1]
     else:
-        kernel = learn_kernel(x, rows.wanted(), ramps.source, relevance, steps, rng)
+        read = np.sort(np.argsort(-relevance, kind="stable")[:MOST_AXES])
+        own = _ramps(rows.inputs[:, read], relevance[read])
+        ramps, axes = replace(own, source=read[own.source]), len(read)
+        x = ramps.embed(rows.inputs)
+        kernel = learn_kernel(x, rows.wanted(), own.source, relevance[read], steps, rng)
         stretch, variances, (rough, smooth, noise) = kernel.parts()
         smoothness, ridges = smooth / (rough + smooth), noise / np.r_[rough + smooth, variances]
 
-    points = warped(x, stretch, ramps.source, len(relevance))
+    points = warped(x, stretch, ramps.source, axes)
     middles = _centres(points, centres, rng)
     exact, count = middles.astype(float), len(middles)
     design = np.c_[radial(points, exact, smoothness), x, np.ones(len(x))]

@@ -8,14 +8,18 @@ from scipy.optimize import minimize
 
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor, InputError, archive
 from ensemble_cli.datasets.groups import Groups
-from ensemble_cli.methods.auto import recipe
+from ensemble_cli.methods.auto import candidates, recipe
 from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
 from ensemble_cli.methods.auto.stack import Stack
+from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.model.features import scaled_as_target
 from ensemble_cli.model.members.network import Network, Shape
+from ensemble_cli.model.model import Predictor
 from ensemble_cli.model.model_file import load_model
 from ensemble_cli.model.onnx_graph import to_onnx
 from ensemble_cli.pool.lockstep import in_lockstep
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training import gaussian_process
 from ensemble_cli.training.batching import train
 from ensemble_cli.training.request import Request
 from tests.making import frame_inputs, houses, make_fold, make_rows, onnx_session, plants, rmse
@@ -210,3 +214,26 @@ def test_its_own_estimate_keeps_to_groups_and_times():
         for how in ({}, {"groups": x // 30}, {"times": x})
     )
     assert grouped > 1.5 * shuffled and timed > 1.5 * shuffled
+
+
+@pytest.mark.parametrize("name", ["fine", "process"])
+def test_of_very_many_inputs_a_candidate_reads_those_that_matter(name, monkeypatch):
+    monkeypatch.setattr(candidates, "MOST_FOCUSED", 60)
+    monkeypatch.setattr(gaussian_process, "MOST_AXES", 5)
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(600, 40)).astype(np.float32)
+    y = np.abs(x[:, 37]) + x[:, 20]
+    rows = replace(make_rows(400), inputs=x[:400], target=y[:400])
+    lesson = Lesson.scouted(rows, np.arange(400)[None] >= 50, Seed((0,)), 0.5)
+    (first,) = in_lockstep([CANDIDATES[name].learn(lesson, name)])
+    ((model,),) = in_lockstep([CANDIDATES[name].learn(lesson.again(1, first, 1), name)])
+    assert {20, 37} <= set(model.ramps.source) and len(set(model.ramps.source)) < 10
+    predicted = model.predict(x[400:].astype(float))[:, 0]
+    assert rmse(predicted, y[400:]) < 0.2 * y.std()
+
+    whole = EnsembleRegressor("linear").fit(x, y).model_
+    unscaled = scaled_as_target(rows.likelihood, 40)
+    alone = Predictor("y", (), unscaled, Ensemble.of([model], rows.likelihood), {})
+    whole = replace(whole, predictors=(alone,))
+    (exported,) = onnx_session(to_onnx(whole)).run(None, {"inputs": x[400:].astype(float)})
+    np.testing.assert_allclose(exported, predicted, atol=1e-5)

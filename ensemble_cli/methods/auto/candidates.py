@@ -21,6 +21,8 @@ from ensemble_cli.training.settings import Adam, Architecture, Bayesian
 BAYESIAN_WEIGHTS = 300
 """In the first layer. A step's cost grows with the cube of the number of weights."""
 MOST_INPUTS, MOST_RAMPS = 1000, 400
+MOST_FOCUSED = 1000
+"""The ramps that a network reads, if it scales them by relevance. The others would be near 0."""
 FULL_EFFORT_ROWS = 10_000
 """Up to here a mini-batch grows with the rows."""
 SKEWED = 0.5
@@ -147,6 +149,8 @@ class AdamNetwork:
         if self.focus:
             scales = (lesson.relevance[:, embedding.source].astype(np.float32) + 1e-5) ** self.focus
             scaled = [replace(embedding, height=embedding.height * own) for own in scales]
+            strongest = np.sort(np.argsort(-scales, kind="stable")[:, :MOST_FOCUSED])
+            scaled = list(map(take, scaled, strongest, strict=True))
         specs = [NetworkSpec.of(rows, network, training, each) for each in scaled]
         return (yield from lesson.networks(specs, name))
 

@@ -32,7 +32,7 @@ def warped(values: np.ndarray, stretch: np.ndarray, source: np.ndarray, axes: in
 
 
 def _bends(stretch: np.ndarray, source: np.ndarray, axes: int) -> np.ndarray:
-    return stretch[axes:, None] * (source[axes:, None] == np.arange(axes))
+    return stretch[axes:, None] * (source[axes:, None] == source[:axes])
 
 
 @dataclass(frozen=True, eq=False)
