@@ -82,7 +82,7 @@ def cross_fitted_effects(
     `codes` is (column, row), with -1 for no label. A network that saw a row's own target in its
     effect would trust the effects too much. If they drift, so would one that saw later rows.
     """
-    # In full, they would leave a label of few rows to the noise of its heaviest one.
+    # Whole weights would leave a label of few rows to the noise of its heaviest one.
     weights = None if weights is None else np.sqrt(weights)
     terms, held_out = additive_terms(inputs, target, weights), np.zeros(codes.shape)
     sizes = (codes.max(axis=1) + 1).tolist()
