@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.model.ensemble import Ensemble
+from ensemble_cli.training.ranking import highest
 
 SHUFFLED_ROWS, FULLY_SHUFFLED = 500, 32
 """The work: so many predictions times the root of the rows, over at most so many columns."""
@@ -35,7 +36,7 @@ def loss_rises(
         budget /= 2
         draws = max(20, budget / len(columns))
         _, rises, changes = _shuffled(stand_ins, dataset, columns, draws, rng)
-        columns = np.sort(np.argsort(-changes, kind="stable")[:FULLY_SHUFFLED])
+        columns = highest(changes, FULLY_SHUFFLED)
         rises = np.minimum(rises, changes[columns].min())
     draws = np.clip(budget / len(columns), 200, 4000)
     loss, rises[columns], _ = _shuffled(stand_ins, dataset, columns, draws, rng)

@@ -9,6 +9,7 @@ from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.spread import OWN_SIGNALS, Spread, Territory, disagreement
+from ensemble_cli.training.ranking import highest
 from ensemble_cli.training.scales import learn_scales
 
 PARTS, AXES, CENTRES, LEAST_IN_CENTRE, SAMPLE_ROWS = 5, 32, 40, 4, 4000
@@ -70,7 +71,7 @@ def _disagreement(stand_in: StandIn) -> np.ndarray:
 
 def _territory(sample: np.ndarray, stretch: np.ndarray, rng: np.random.Generator) -> Territory:
     """A few rounds of k-means on the inputs that matter most. No centre stands for few rows."""
-    axes = np.sort(np.argsort(-stretch * sample.std(axis=0), kind="stable")[:AXES])
+    axes = highest(stretch * sample.std(axis=0), AXES)
     points = np.unique(sample[:, axes] * stretch[axes], axis=0)
     count = max(1, min(CENTRES, len(points) // (2 * LEAST_IN_CENTRE)))
     centres = points[rng.permutation(len(points))[:count]]

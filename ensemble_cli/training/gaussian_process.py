@@ -13,6 +13,7 @@ from ensemble_cli.model.members.network import Ramps
 from ensemble_cli.model.members.radial_basis import RadialBasis, radial, warped
 from ensemble_cli.training.kernel import learn_kernel
 from ensemble_cli.training.ramps import allotted, join, squashed
+from ensemble_cli.training.ranking import highest
 from ensemble_cli.training.rows import Rows
 
 NEIGHBOURS, ROWS_FOR_EACH_CENTRE, JITTER = 4, 10, 1e-6
@@ -39,7 +40,7 @@ def fit_process(
         ramps, stretch, smoothness, ridges = like.ramps, like.stretch, like.smoothness, like.ridges
         x, axes = ramps.embed(rows.inputs), like.centres.shape[1]
     else:
-        read = np.sort(np.argsort(-relevance, kind="stable")[:MOST_AXES])
+        read = highest(relevance, MOST_AXES)
         own = _ramps(rows.inputs[:, read], relevance[read])
         ramps, axes = replace(own, source=read[own.source]), len(read)
         x = ramps.embed(rows.inputs)

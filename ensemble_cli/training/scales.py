@@ -11,6 +11,7 @@ import numpy as np
 
 from ensemble_cli.model.members.network import Network, Ramps, Shape
 from ensemble_cli.model.spread import OWN_SIGNALS
+from ensemble_cli.training.ranking import highest
 
 KNOTS = (0.003, 0.03, 0.25, 0.5, 0.75, 0.97, 0.997)
 MOST_INPUTS, STEPS = 24, 8
@@ -109,7 +110,7 @@ def _telling(inputs: np.ndarray, knots: np.ndarray, pulls: np.ndarray) -> np.nda
         np.abs((pulls - pulls.mean()) @ each) / (each.std(axis=0) + 1e-12)
         for each in (centred, np.abs(centred))
     ]
-    return np.sort(np.argsort(-np.maximum(*scores), kind="stable")[:MOST_INPUTS])
+    return highest(np.maximum(*scores), MOST_INPUTS)
 
 
 def _ramps(knots: np.ndarray, signals: np.ndarray) -> Ramps:

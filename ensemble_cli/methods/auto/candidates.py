@@ -14,6 +14,7 @@ from ensemble_cli.pool.lockstep import Asks
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.ramps import between_quantiles, clipped, join, ramps, squashed, take
+from ensemble_cli.training.ranking import highest
 from ensemble_cli.training.request import NetworkSpec, Request
 from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import Adam, Architecture, Bayesian
@@ -90,8 +91,7 @@ class BayesianNetwork:
         whole = squashed(rows.inputs, self.reach) if self.reach else _widely_clipped(rows.inputs)
         chosen = [whole]
         if rows.inputs.shape[1] > most:
-            rankings = np.argsort(-lesson.relevance, kind="stable")
-            chosen = [take(whole, np.sort(ranking[:most])) for ranking in rankings]
+            chosen = [take(whole, own) for own in highest(lesson.relevance, most)]
         affordable = max(2, outputs // 2, BAYESIAN_WEIGHTS // (len(chosen[0].source) + 2))
         network = Architecture(
             hidden=(*(min(n, affordable) for n in self.hidden[:1]), *self.hidden[1:])
@@ -149,8 +149,7 @@ class AdamNetwork:
         if self.focus:
             scales = (lesson.relevance[:, embedding.source].astype(np.float32) + 1e-5) ** self.focus
             scaled = [replace(embedding, height=embedding.height * own) for own in scales]
-            strongest = np.sort(np.argsort(-scales, kind="stable")[:, :MOST_FOCUSED])
-            scaled = list(map(take, scaled, strongest, strict=True))
+            scaled = list(map(take, scaled, highest(scales, MOST_FOCUSED), strict=True))
         specs = [NetworkSpec.of(rows, network, training, each) for each in scaled]
         return (yield from lesson.networks(specs, name))
 
