@@ -9,6 +9,8 @@ from ensemble_cli.pool.selection import Selection
 
 NEWTON_STEPS = 30
 STEP_SIZES = np.array([1, 0.5, 0.2, 0.05, 0])
+ROUNDING = 1e-9
+"""A smaller share is 0, or else the processor would decide whether its member is kept."""
 
 
 class Stacking(Selector):
@@ -51,4 +53,5 @@ def simplex_weights(products: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(products / (np.diag(products).min() or 1))
     system = np.vstack([(vectors * np.sqrt(values.clip(0))).T, np.ones(len(values))])
     weights = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(system))[0]
+    weights[weights < ROUNDING * weights.sum()] = 0
     return weights / weights.sum()

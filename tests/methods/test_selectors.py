@@ -142,3 +142,12 @@ def test_gasen_finds_the_subset_that_an_exhaustive_search_finds():
     assert (
         residuals_of(Gasen().select(one_checkpoint(residuals))).tolist() == residuals[best].tolist()
     )
+
+
+def test_stacking_gives_no_weight_of_the_size_of_rounding():
+    """Two members cancel exactly, which leaves the solver no reason to refuse a third."""
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        error, other = rng.normal(size=(2, 4))
+        residuals = np.array([-3 * error, 5 * other, error])
+        assert simplex_weights(residuals @ residuals.T)[1] == 0
