@@ -1,78 +1,91 @@
-"""AdamW on mini-batches, with every network's step in the same batched multiplies.
+"""AdamW on mini-batches: which rows each step sees, and at what rate.
 
 The rate rises over the first tenth of the steps, then falls to zero along a cosine.
 """
 
-import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ensemble_cli.training import starts
-from ensemble_cli.training.batched import Pass
-from ensemble_cli.training.request import Request, pad, shared_table
-from ensemble_cli.training.sample import Sample, held_out_sample
+from ensemble_cli.training.adam_steps import Course, Stepper, Steps
+from ensemble_cli.training.request import NetworkSpec, Request, Team, pad, shared_table
+from ensemble_cli.training.sample import Array, Sample, held_out_sample, whole_vectors
 from ensemble_cli.training.settings import Adam
-from ensemble_cli.training.torch_engine import TorchEngine, free_bytes
 
-BETAS, EPSILON, WARM_UP = (0.9, 0.99), 1e-8, 0.1
+WARM_UP = 0.1
 MASK_OFFSETS = 1 << 16
 TABLE_CELLS = {"cpu": 1 << 26, "cuda": 1 << 30}
 """More embedded inputs than this are not kept, but made for each mini-batch."""
+LANE_UNITS = 256
+"""A wider layer outgrows a core's cache, and BLAS multiplies it faster than the kernel does."""
 
 
-def rate_share(progress: float) -> float:
+def rate_share(progress: Any) -> Any:
     """The share of the full rate, when `progress` of the steps are done."""
-    return min(1, progress / WARM_UP) * (1 + math.cos(math.pi * progress)) / 2
+    return np.minimum(1, progress / WARM_UP) * (1 + np.cos(np.pi * progress)) / 2
+
+
+def in_lanes(spec: NetworkSpec, device: str) -> bool:
+    return device == "cpu" and max(spec.shape.hidden, default=0) <= LANE_UNITS
+
+
+def _stepper(course: Course, spec: NetworkSpec, device: str) -> Stepper:
+    if in_lanes(spec, device):
+        from ensemble_cli.training.adam_lanes import LaneStepper
+
+        return LaneStepper(course)
+    from ensemble_cli.training.adam_tensors import TensorStepper
+
+    return TensorStepper(course, device)
 
 
 class AdamTrainer:
-    free_bytes = staticmethod(free_bytes)
-
     def __init__(self, requests: Sequence[Request], device: str) -> None:
-        self.shape, self.likelihood = requests[0].spec.shape, requests[0].spec.rows.likelihood
-        self.requests, self.engine = requests, TorchEngine(self.shape, device)
-        self.tensor, self.table, first_rows = self.engine.array, None, np.zeros(len(requests))
+        self.requests, self.device, spec = requests, device, requests[0].spec
+        self.shape, self.settings = spec.shape, cast(Adam, spec.training)
+        self.batches, self.taken = self.schedule(requests[0]), 0
+        self.rng, team = requests[0].seed.rng("order"), requests[0].team or Team(1, 0)
+        patterns = [request.patterns() for request in requests]
+        longest = max(map(len, patterns))
+        # Padded to one size, which fills whole vectors: the multiplies are faster that way.
+        batch = min(self.settings.batch, -(-longest // (16 * self.batches)) * 16)
+        # A team shares its seed, for the sake of the mini-batches, but not its initial weights.
+        start = np.stack([starts.small(r, n % team.size) for n, r in enumerate(requests)])
+        course = Course(
+            spec.shape, spec.rows.likelihood, start, batch, self.settings.decay, team, self._kept()
+        )
+        self.stepper = _stepper(course, spec, device)
+        self.table, first_rows = None, np.zeros(len(requests))
         rows = sum(len(spec.rows) for spec in {request.spec for request in requests})
         if rows * self.shape.inputs <= TABLE_CELLS.get(device, np.inf):
             table, first_rows = shared_table(requests)
-            self.table = self.tensor(table)
-        self.settings = cast(Adam, requests[0].spec.training)
-        self.team = team = requests[0].team
-        patterns = [request.patterns() for request in requests]
-        longest, most = max(map(len, patterns)), self.settings.batch
-        self.batches = self.schedule(requests[0])
-        # Padded to one size, which fills whole vectors: the multiplies are faster that way.
-        size = min(most, -(-longest // (16 * self.batches)) * 16)
-        padding = (0, self.batches * size - longest)
+            self.table = self.stepper.array(table)
         each = zip(requests, patterns, strict=True)
-        real = pad([r.spec.rows.weighted(np.ones(len(own)), own) for r, own in each], np.float32)
-        index = self.tensor(pad(patterns, np.int32) + first_rows[:, None].astype(np.int32))
-        self.patterns = torch.nn.functional.pad(index, padding)  # (network, slot)
-        self.real = torch.nn.functional.pad(self.tensor(real), padding)
-        # A team shares its seed, for the sake of the mini-batches, but not its initial weights.
-        first = [starts.small(r, n % team.size if team else 0) for n, r in enumerate(requests)]
-        self.flat = self.tensor(np.stack(first))
-        self.layers = self.shape.split(self.flat)
-        self.gradient, self.mean, self.square = (torch.zeros_like(self.flat) for _ in range(3))
-        self.steps, self.steps_on_device = 0, self.flat.new_zeros(())
-        self.rng = requests[0].seed.rng("order")
-        if dropout := self.settings.dropout:
-            # Drawing a mask costs as much as the pass that it serves, so each is a window of this.
-            cells = len(requests) * max(self.shape.hidden, default=0) * self.settings.batch
-            draws = requests[0].seed.rng("dropout").random(cells + MASK_OFFSETS, np.float32)
-            self.kept = self.tensor((draws >= dropout) / np.float32(1 - dropout))
+        shares = [r.spec.rows.weighted(np.full(len(own), 1 / batch), own) for r, own in each]
+        index = pad(patterns, np.int32) + first_rows[:, None].astype(np.int32)
+        self.patterns, self.shares = (
+            self.stepper.array(np.pad(each, [(0, 0), (0, self.batches * batch - longest)]))
+            for each in (index, pad(shares, np.float32))
+        )  # (network, slot)
+
+    def _kept(self) -> np.ndarray:
+        """Drawing a mask costs as much as the pass that it serves, so each is a window of this."""
+        if not (dropout := self.settings.dropout):
+            return np.zeros(0, np.float32)
+        cells = len(self.requests) * max(self.shape.hidden, default=0) * self.settings.batch
+        draws = self.requests[0].seed.rng("dropout").random(cells + MASK_OFFSETS, np.float32)
+        return (draws >= dropout) / np.float32(1 - dropout)
 
     @staticmethod
     def footprint(request: Request) -> int:
         shape, batch = request.spec.shape, cast(Adam, request.spec.training).batch
         values = min(batch, len(request.counts)) * (shape.inputs + 4 * sum(shape.hidden))
-        return 24 * shape.size + 4 * values + 24 * len(request.counts)
+        padded = sum((width + 1) * whole_vectors(units) for width, units in shape.layers)
+        return 24 * padded + 4 * values + 24 * len(request.counts)
 
     @staticmethod
     def schedule(request: Request) -> int:
@@ -81,61 +94,54 @@ class AdamTrainer:
 
     @staticmethod
     def environment(request: Request, device: str) -> AbstractContextManager[Any]:
+        if in_lanes(request.spec, device) and not request.spec.training.patience:
+            return np.errstate(all="ignore")
+        from ensemble_cli.training.torch_engine import TorchEngine
+
         return TorchEngine.environment()
 
+    @staticmethod
+    def free_bytes() -> int:
+        from ensemble_cli.training.torch_engine import free_bytes
+
+        return free_bytes()
+
     def weights(self) -> np.ndarray:
-        return self.engine.to_numpy(self.flat)
+        return self.stepper.weights()
 
     @cached_property
     def validation(self) -> Sample:
-        return held_out_sample(self.engine, self.requests)
+        from ensemble_cli.training.torch_engine import TorchEngine
+
+        return held_out_sample(TorchEngine(self.shape, self.device), self.requests)
 
     def validation_errors(self) -> np.ndarray:
-        return self.validation.errors(np.arange(len(self.flat)), self.weights())
+        return self.validation.errors(np.arange(len(self.requests)), self.weights())
 
     def advance(self, epochs: int, running: np.ndarray) -> None:
+        settings, batches = self.settings, self.batches
+        masked = len(self.shape.hidden) if settings.dropout else 0
+        at_once = 1 if self.table is None else batches
         for _ in range(epochs):
-            order = self.tensor(self.rng.permutation(self.patterns.shape[1]))
-            patterns = self.patterns[:, order].tensor_split(self.batches, 1)
-            real = self.real[:, None, order].tensor_split(self.batches, 2)
-            for rows, counted in zip(patterns, real, strict=True):
-                self.step(rows, counted)
+            order = self.rng.permutation(self.patterns.shape[1]).reshape(batches, -1)
+            offsets = self.rng.integers(MASK_OFFSETS, size=(batches, masked))
+            numbers, self.taken = self.taken + np.arange(1, batches + 1), self.taken + batches
+            rates = settings.rate * rate_share((numbers - 0.5) / (settings.epochs * batches))
+            for first in range(0, batches, at_once):
+                some = slice(first, first + at_once)
+                slots = self.stepper.array(order[some])
+                table, rows = self._drawn(self.patterns[:, slots])
+                shares = self.shares[:, slots]
+                steps = Steps(table, rows, shares, numbers[some], rates[some], offsets[some])
+                self.stepper.take(steps, running)
 
-    def step(self, rows: Tensor, real: Tensor) -> None:
-        count, batch = rows.shape
-        table = self._drawn(rows).mT
-        inputs, wanted = table[:, : self.shape.inputs], table[:, self.shape.inputs :]
-        forward = Pass(self.shape, self.layers, inputs, self._masks(count, batch))
-        residuals = self.likelihood.slopes(forward.output, wanted)
-        if self.team:
-            outputs = forward.output.view(-1, self.team.size, batch)
-            apart = outputs - outputs.mean(1, keepdim=True)
-            residuals -= self.team.penalty * apart.view_as(residuals)
-        torch.cat(forward.gradient(residuals.mul_(real).div_(batch)), 1, out=self.gradient)
-        progress = (self.steps + 0.5) / (self.settings.epochs * self.batches)
-        self.steps += 1
-        self.steps_on_device += 1
-        # The kernel behind torch.optim.AdamW(fused=True), which takes a second to import.
-        torch._fused_adamw_(
-            [self.flat], [self.gradient], [self.mean], [self.square], [], [self.steps_on_device],
-            lr=self.settings.rate * rate_share(progress), beta1=BETAS[0], beta2=BETAS[1],
-            weight_decay=self.settings.decay, eps=EPSILON, amsgrad=False, maximize=False,
-        )  # fmt: skip
-
-    def _drawn(self, rows: Tensor) -> Tensor:
-        """(network, row, input + output)."""
+    def _drawn(self, rows: Array) -> tuple[Array, Array]:
+        """A table (row, input + output) that has these rows, and where they are in it."""
         if self.table is not None:
-            return self.table.index_select(0, rows.reshape(-1)).view(*rows.shape, -1)
-        table = np.empty((*rows.shape, self.shape.inputs + self.shape.outputs), np.float32)
-        for request, own, drawn in zip(self.requests, table, rows.cpu().numpy(), strict=True):
+            return self.table, rows
+        each = np.array(rows.tolist()).reshape(len(rows), -1)
+        table = np.empty((*each.shape, self.shape.inputs + self.shape.outputs), np.float32)
+        for request, own, drawn in zip(self.requests, table, each, strict=True):
             request.spec.fill(own, drawn)
-        return self.tensor(table)
-
-    def _masks(self, count: int, batch: int) -> list[Tensor]:
-        if not self.settings.dropout:
-            return []
-        offsets = self.rng.integers(MASK_OFFSETS, size=len(self.shape.hidden)).tolist()
-        return [
-            self.kept[offset : offset + count * units * batch].view(count, units, batch)
-            for offset, units in zip(offsets, self.shape.hidden, strict=True)
-        ]
+        places = np.arange(each.size, dtype=np.int32).reshape(rows.shape)
+        return self.stepper.array(table.reshape(each.size, -1)), self.stepper.array(places)

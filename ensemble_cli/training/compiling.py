@@ -8,7 +8,7 @@ from numba import njit
 
 def compiled(**options: Any) -> Callable[[Any], Any]:
     """`njit`, cached on disk wherever there is a folder to write in."""
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
     def compile_(function: Any) -> Any:
         try:
@@ -17,6 +17,11 @@ def compiled(**options: Any) -> Callable[[Any], Any]:
             return njit(**options)(function)
 
     return compile_
+
+
+def inner(**options: Any) -> Callable[[Any], Any]:
+    """For a function that only kernels call. It is cached with them, and compiles faster."""
+    return njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
 
 
 @compiled()

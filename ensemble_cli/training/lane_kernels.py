@@ -30,6 +30,13 @@ def vectors(array: Any) -> Any:
 
 
 @njit(inline="always")
+def tanh(z: Any) -> Any:
+    z = min(max(z, -LIMIT), LIMIT)
+    s = z * z
+    return z * (P0 + s * (P1 + s * (P2 + s * P3))) / (Q0 + s * (Q1 + s * (Q2 + s * Q3)))
+
+
+@njit(inline="always")
 def add_weighted(sums: Any, values: Any, weights: Any, layer: Any) -> None:
     """Add a layer's matrix times its `values` to its units' slots in `sums`."""
     first, matrix, width, units = layer
@@ -79,10 +86,7 @@ def forward(values: Any, inputs: Any, row: int, weights: Any, sizes: Any) -> Non
         weigh(values, values, weights, layer)
         if depth < len(sizes) - 1:
             for slot in range(first + width, first + width + units):
-                z = min(max(values[slot], -LIMIT), LIMIT)
-                s = z * z
-                above, below = P0 + s * (P1 + s * (P2 + s * P3)), Q0 + s * (Q1 + s * (Q2 + s * Q3))
-                values[slot] = z * above / below
+                values[slot] = tanh(values[slot])
 
 
 @njit(inline="always")

@@ -1,0 +1,46 @@
+"""What `adam` asks of the code that takes its steps, on a CPU or on a GPU."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ensemble_cli.model.likelihoods import Likelihood
+from ensemble_cli.model.members.network import Shape
+from ensemble_cli.training.request import Team
+from ensemble_cli.training.sample import Array
+
+BETAS, EPSILON = (0.9, 0.99), 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """What stays the same from step to step."""
+
+    shape: Shape
+    likelihood: Likelihood
+    start: np.ndarray  # (network, weight)
+    batch: int
+    decay: float
+    team: Team
+    kept: np.ndarray  # a layer's dropout masks (network, row, unit) are a window of this
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    table: Array  # (row, input + output)
+    rows: Array  # (network, step, slot), of the table
+    shares: Array  # (network, step, slot): each row's weight in its step's loss
+    numbers: np.ndarray  # (step,), from 1 at the start of training
+    rates: np.ndarray  # (step,)
+    offsets: np.ndarray  # (step, hidden layer), of the masks; (step, 0) without dropout
+
+
+class Stepper(Protocol):
+    def array(self, values: np.ndarray) -> Array:
+        """On the device."""
+
+    def take(self, steps: Steps, running: np.ndarray) -> None: ...
+
+    def weights(self) -> np.ndarray:
+        """(network, weight)."""
