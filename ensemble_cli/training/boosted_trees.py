@@ -55,8 +55,9 @@ class Boosted:
                 slopes, curvatures = likelihood.derivatives(outputs, rows.target)
                 drawn = weights * (rng.random(len(rows), np.float32) < ROW_SHARE)
                 grow_trees(
-                    codes, shifts, tried, rng.random(shape), drawn, _guides(slopes, rng), slopes,
-                    curvatures, self.rate, ridge, outputs, questions[tree], leaves[tree], gains,
+                    codes, counts, shifts, tried, rng.random(shape), drawn, _guides(slopes, rng),
+                    slopes, curvatures, self.rate, ridge, outputs, questions[tree], leaves[tree],
+                    gains,
                 )  # fmt: skip
             if held_out.any():
                 residuals = likelihood.residuals(outputs.mT, rows.target).ravel()

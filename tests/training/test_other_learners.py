@@ -37,21 +37,22 @@ def plain_tree(x, slopes, curvatures, depth, ridge):
     return (-sums(leaf, slopes) / (sums(leaf, curvatures) + ridge))[:, leaf]
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
-def test_boosting_takes_the_best_questions_and_newtons_steps(monkeypatch, classes):
+@pytest.mark.parametrize("depth", [2, 4])  # at which some leaves have no row
+@pytest.mark.parametrize("classes", [0, 2, 3, 6])
+def test_boosting_takes_the_best_questions_and_newtons_steps(monkeypatch, classes, depth):
     monkeypatch.setattr(boosted_trees, "ROW_SHARE", 1)
     rows = make_classes(200, classes or 2, weighted=True)
     rows = rows if classes else replace(make_rows(200), weights=rows.weights)
     # Two inputs of few values, so that every question is tried.
     rows, likelihood = replace(rows, inputs=rows.inputs[:, ::2].round()), rows.likelihood
-    (model,), _ = Boosted(2, 0.5, 4, 9).grow(rows, np.ones((1, 200), bool), Seed((0,)))
+    (model,), _ = Boosted(depth, 0.5, 4, 9).grow(rows, np.ones((1, 200), bool), Seed((0,)))
     outputs = np.tile(likelihood.constant(rows.target, rows.weights)[:, None], 200)
     for _ in range(4):
         slopes, curvatures = (
             rows.weights * each for each in likelihood.derivatives(outputs, rows.target)
         )
         outputs += 0.5 * plain_tree(
-            rows.inputs, slopes, curvatures, 2, likelihood.typical_curvature
+            rows.inputs, slopes, curvatures, depth, likelihood.typical_curvature
         )
     np.testing.assert_allclose(model.predict(rows.inputs), outputs.T, atol=1e-4)
 
