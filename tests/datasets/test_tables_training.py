@@ -88,6 +88,13 @@ def test_a_doubtful_column_is_used_with_a_note(read, values, note):
     assert note in data.notes[0]
 
 
+def test_many_constant_columns_share_one_note_and_bury_no_leak(read):
+    data = read({f"c{n}": [0.3] * 30 for n in range(200)} | {"b": np.exp(3 * Y)})
+    constant, leak = data.notes
+    assert constant.startswith("200 inputs hold one value throughout: 'c0', 'c1',")
+    assert constant.endswith("'c9', ...") and "'b'" in leak
+
+
 def test_rows_with_no_target_are_dropped_and_counted(read):
     data = read({"n": range(30), "y": ["?", None, *Y[2:]]})
     assert_array_equal(data.inputs, X[2:, None])

@@ -18,7 +18,7 @@ MEASURE_NAME = re.compile(
     r"|dose|depth|distance|size|cycle|epoch)s?([ _.(-].*)?"
 )
 LEAK_CORRELATION = 0.999
-SAMPLE_ROWS = 5_000
+SAMPLE_ROWS, NAMED = 5_000, 10
 JOINT_LEAK = 1e-4
 """The share of the target's variance that a sum or product of a few inputs may leave."""
 JOINT_INPUTS, ROWS_FOR_EACH = 4, 5
@@ -70,15 +70,26 @@ def _decides(first: np.ndarray, second: np.ndarray) -> bool:
 
 def cautions(dataset: Dataset) -> list[str]:
     """What the user should know of the inputs that are used."""
-    pairs = zip(dataset.columns, dataset.inputs.T, strict=True)
-    doubts = [_doubt(column, cells, dataset) for column, cells in pairs]
-    return list(filter(None, [*doubts, None if dataset.classes else _joint_leak(dataset)]))
+    constant, doubts = [], []
+    for column, cells in zip(dataset.columns, dataset.inputs.T, strict=True):
+        present = cells[np.isfinite(cells)]
+        if len(present) and present.min() == present.max():
+            constant.append(column.name)
+        else:
+            doubts.append(_doubt(column, cells, dataset))
+    joint = None if dataset.classes else _joint_leak(dataset)
+    return list(filter(None, [_constant(constant), *doubts, joint]))
+
+
+def _constant(names: Sequence[str]) -> str | None:
+    """One note for them all, since a wide table may have hundreds, which would bury a leak."""
+    if len(names) < 2:
+        return f"'{names[0]}' holds one value throughout." if names else None
+    first = ", ".join(f"'{name}'" for name in names[:NAMED]) + ", ..." * (len(names) > NAMED)
+    return f"{len(names):,} inputs hold one value throughout: {first}"
 
 
 def _doubt(column: Column, values: np.ndarray, dataset: Dataset) -> str | None:
-    present = values[np.isfinite(values)]
-    if len(present) and present.min() == present.max():
-        return f"'{column.name}' holds one value throughout."
     if column.kind == "category":
         numbers = [label for label in column.categories if re.fullmatch(r"-?[\d.,]+", label)]
         if 0 < len(numbers) < len(column.categories):
