@@ -210,4 +210,6 @@ def _compile(version: int) -> Any:
     return take_steps
 
 
-take_steps = _compile(crc32(f"{getsource(lane_kernels)}{lane_kernels.VERSION}".encode()))
+take_steps = _compile(
+    crc32(f"{getsource(lane_kernels)}{ACTIVATIONS}".encode(), lane_kernels.VERSION)
+)
