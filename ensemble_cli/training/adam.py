@@ -10,9 +10,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from ensemble_cli.model.members.network import Shape
 from ensemble_cli.training import starts
 from ensemble_cli.training.adam_steps import Course, Stepper, Steps
-from ensemble_cli.training.request import NetworkSpec, Request, Team, pad, shared_table
+from ensemble_cli.training.request import Request, Team, pad, shared_table
 from ensemble_cli.training.sample import Array, Sample, held_out_sample, whole_vectors
 from ensemble_cli.training.settings import Adam
 
@@ -29,12 +30,12 @@ def rate_share(progress: Any) -> Any:
     return np.minimum(1, progress / WARM_UP) * (1 + np.cos(np.pi * progress)) / 2
 
 
-def in_lanes(spec: NetworkSpec, device: str) -> bool:
-    return device == "cpu" and max(spec.shape.hidden, default=0) <= LANE_UNITS
+def in_lanes(shape: Shape, device: str) -> bool:
+    return device == "cpu" and max(shape.hidden, default=0) <= LANE_UNITS
 
 
-def _stepper(course: Course, spec: NetworkSpec, device: str) -> Stepper:
-    if in_lanes(spec, device):
+def _stepper(course: Course, device: str) -> Stepper:
+    if in_lanes(course.shape, device):
         from ensemble_cli.training.adam_lanes import LaneStepper
 
         return LaneStepper(course)
@@ -58,7 +59,7 @@ class AdamTrainer:
         course = Course(
             spec.shape, spec.rows.likelihood, start, batch, self.settings.decay, team, self._kept()
         )
-        self.stepper = _stepper(course, spec, device)
+        self.stepper = _stepper(course, device)
         self.table, first_rows = None, np.zeros(len(requests))
         rows = sum(len(spec.rows) for spec in {request.spec for request in requests})
         if rows * self.shape.inputs <= TABLE_CELLS.get(device, np.inf):
@@ -94,7 +95,7 @@ class AdamTrainer:
 
     @staticmethod
     def environment(request: Request, device: str) -> AbstractContextManager[Any]:
-        if in_lanes(request.spec, device) and not request.spec.training.patience:
+        if in_lanes(request.spec.shape, device) and not request.spec.training.patience:
             return np.errstate(all="ignore")
         from ensemble_cli.training.torch_engine import TorchEngine
 
@@ -139,7 +140,7 @@ class AdamTrainer:
         """A table (row, input + output) that has these rows, and where they are in it."""
         if self.table is not None:
             return self.table, rows
-        each = np.array(rows.tolist()).reshape(len(rows), -1)
+        each = self.stepper.to_numpy(rows).reshape(len(rows), -1)
         table = np.empty((*each.shape, self.shape.inputs + self.shape.outputs), np.float32)
         for request, own, drawn in zip(self.requests, table, each, strict=True):
             request.spec.fill(own, drawn)

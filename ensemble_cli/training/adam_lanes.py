@@ -44,6 +44,9 @@ class LaneStepper:
     def array(self, values: np.ndarray) -> np.ndarray:
         return values
 
+    def to_numpy(self, values: np.ndarray) -> np.ndarray:
+        return values
+
     def weights(self) -> np.ndarray:
         flat = np.empty_like(self.course.start, np.float32)
         for own, into in zip(self.state[:, 0], flat, strict=True):

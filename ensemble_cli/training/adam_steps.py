@@ -40,6 +40,8 @@ class Stepper(Protocol):
     def array(self, values: np.ndarray) -> Array:
         """On the device."""
 
+    def to_numpy(self, values: Array) -> np.ndarray: ...
+
     def take(self, steps: Steps, running: np.ndarray) -> None: ...
 
     def weights(self) -> np.ndarray:

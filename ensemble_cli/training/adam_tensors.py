@@ -19,8 +19,11 @@ class TensorStepper:
     def array(self, values: np.ndarray) -> Tensor:
         return self.engine.array(values)
 
+    def to_numpy(self, values: Tensor) -> np.ndarray:
+        return self.engine.to_numpy(values)
+
     def weights(self) -> np.ndarray:
-        return self.engine.to_numpy(self.flat)
+        return self.to_numpy(self.flat)
 
     def take(self, steps: Steps, running: np.ndarray) -> None:
         rows, shares = steps.rows.unbind(1), steps.shares.unbind(1)
