@@ -190,9 +190,10 @@ def test_backprop_networks_do_not_depend_on_their_lane():
     np.testing.assert_array_equal(together[33].weights, apart[2].weights)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cpu:0"], ids=["lanes", "tensors"])
+@pytest.mark.parametrize("lane_units", [adam.LANE_UNITS, 0], ids=["lanes", "tensors"])
 @pytest.mark.parametrize("penalty", [None, 0.7])
-def test_adam_matches_torch_with_and_without_negative_correlation(penalty, device):
+def test_adam_matches_torch_with_and_without_negative_correlation(penalty, lane_units, monkeypatch):
+    monkeypatch.setattr(adam, "LANE_UNITS", lane_units)
     settings = Adam(epochs=3, batch=16, decay=0.1)
     requests = make_fold(
         make_rows(48), settings, 3, "none", hidden=[5, 4], activation="silu"
@@ -218,9 +219,8 @@ def test_adam_matches_torch_with_and_without_negative_correlation(penalty, devic
         optimiser.zero_grad()
         loss.mean(1).sum().backward()
         optimiser.step()
-    trainer = adam.AdamTrainer(requests, device)
-    trainer.advance(3, np.ones(3, bool))
-    np.testing.assert_allclose(trainer.weights(), torch.stack(weights).detach(), atol=2e-5)
+    for own, trained in zip(weights, train(requests), strict=True):
+        np.testing.assert_allclose(trained.weights[-1], own.detach(), atol=2e-5)
 
 
 def test_the_gradient_passes_through_dropout_masks():
