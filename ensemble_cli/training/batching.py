@@ -77,9 +77,7 @@ def _train_batch(batch: list[Request], device: str, advance: Advance) -> dict[Or
 
 
 def _call(function: Callable[[], Any], advance: Advance) -> dict[Order, Any]:
-    from ensemble_cli.training.torch_engine import TorchEngine
-
-    with TorchEngine.environment():
+    with np.errstate(all="ignore"):
         result = function()
     advance(OTHER_SECONDS)
     return {function: result}

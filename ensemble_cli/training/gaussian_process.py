@@ -5,9 +5,11 @@ neighbouring rows.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import torch
+from scipy.linalg import solve_triangular
+from scipy.optimize import minimize
 
 from ensemble_cli.model.members.network import Ramps
 from ensemble_cli.model.members.radial_basis import RadialBasis, radial, warped
@@ -56,7 +58,7 @@ def fit_process(
     prior[:count, :count] += ridges[0] * radial(exact, exact, smoothness)
     try:
         weights = np.ascontiguousarray(_mode(design, prior, rows))  # as when it is loaded
-    except torch.linalg.LinAlgError:
+    except np.linalg.LinAlgError:
         return None
     return RadialBasis(ramps, stretch, middles, smoothness, weights, ridges)
 
@@ -88,31 +90,24 @@ def _mode(design: np.ndarray, prior: np.ndarray, rows: Rows) -> np.ndarray:
 
     L-BFGS, in coordinates where least squares would take one step.
     """
-    from scipy.optimize import minimize
-
     likelihood, root = rows.likelihood, np.sqrt(rows.weighted(np.ones(len(rows))))[:, None]
     scaled = design * root
     gram = scaled.T @ scaled
+    if not likelihood.quadratic:
+        gram, prior = 0.1 * gram, prior / LOG_ODDS_NOISE
+    solved = partial(
+        solve_triangular, np.linalg.cholesky(gram + prior), lower=True, check_finite=False
+    )
     if likelihood.quadratic:
-        pull = torch.from_numpy(scaled.T @ (rows.target[:, None] * root))
-        return torch.cholesky_solve(
-            pull, torch.linalg.cholesky(torch.from_numpy(gram + prior))
-        ).numpy()
-    prior = prior / LOG_ODDS_NOISE
-    factor = torch.linalg.cholesky(torch.from_numpy(0.1 * gram + prior))
+        return solved(solved(scaled.T @ (rows.target[:, None] * root)), trans="T")
     shape = len(prior), likelihood.outputs
 
-    def solved(matrix: torch.Tensor, values: np.ndarray, upper: bool) -> np.ndarray:
-        return torch.linalg.solve_triangular(matrix, torch.from_numpy(values), upper=upper).numpy()
-
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = solved(factor.T, flat.reshape(shape), True)
+        weights = solved(flat.reshape(shape), trans="T")
         outputs, held = design @ weights, prior @ weights
         loss = rows.weighted(likelihood.losses(likelihood.residuals(outputs, rows.target))).sum()
         slopes = likelihood.derivatives(outputs.T, rows.target)[0].T * root**2
-        return loss + np.vdot(weights, held) / 2, solved(
-            factor, design.T @ slopes + held, False
-        ).ravel()
+        return loss + np.vdot(weights, held) / 2, solved(design.T @ slopes + held).ravel()
 
     found = minimize(
         objective,
@@ -121,4 +116,4 @@ def _mode(design: np.ndarray, prior: np.ndarray, rows: Rows) -> np.ndarray:
         method="L-BFGS-B",
         options={"maxiter": 20, "ftol": 1e-4},
     )
-    return solved(factor.T, found.x.reshape(shape), True)
+    return solved(found.x.reshape(shape), trans="T")

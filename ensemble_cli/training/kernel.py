@@ -10,7 +10,7 @@ is an additive model, with a line and a curve for each input.
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from scipy.linalg import get_lapack_funcs
 
 from ensemble_cli.model.members.radial_basis import warped
 
@@ -20,6 +20,19 @@ PRIORS, RELEVANCE = np.array([1.5, 0.5, 0.5]), np.array([0.15, 0, 0.5])
 inputs', and the power of the input's relevance at which it starts."""
 WARP = 0.5
 """The prior's standard deviation of a bend's stretch, as a share of its input's."""
+FARTHEST = 40
+"""No distance counts as more, since the products of its exp(-r) would be denormal, and slow."""
+
+
+def _invert(lower: np.ndarray) -> None:
+    """In place, by halves: matrix products are faster than LAPACK's, and let other threads run."""
+    if len(lower) <= 48:
+        lower[:] = get_lapack_funcs("trtri", [lower])(lower, lower=True)[0]
+        return
+    top, end = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    _invert(lower[top, top])
+    _invert(lower[end, end])
+    lower[end, top] = -(lower[end, end] @ lower[end, top] @ lower[top, top])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +65,15 @@ class Kernel:
         r += lengths
         r += lengths[:, None]
         np.fill_diagonal(r, 0)
-        np.sqrt(np.maximum(r, 0, out=r), out=r)
+        np.sqrt(r.clip(0, FARTHEST**2, out=r), out=r)
         decay, terms = np.exp(-r), x * np.sqrt(variances).astype(x.dtype)
         covariance = (smooth * r + (rough + smooth)) * decay + terms @ terms.T
         covariance.flat[:: len(x) + 1] += noise
-        factor, failed = torch.linalg.cholesky_ex(torch.from_numpy(covariance))
+        factor, failed = get_lapack_funcs("potrf", [x])(covariance.T, lower=True, overwrite_a=True)
         if failed:  # rounding has swallowed the noise, so there must be more
             return -1.0 * (np.arange(len(self.settings)) == len(self.settings) - 1)
-        inverse = torch.cholesky_inverse(factor).numpy().T
+        _invert(factor)
+        inverse = factor.T @ factor
         alpha = inverse @ y
         # The gradient in the covariance, and from there in each setting.
         outer = (y.shape[1] * inverse - np.dot(alpha, alpha.T)) / 2

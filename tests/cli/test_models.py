@@ -87,11 +87,20 @@ def test_columns_are_matched_by_name_and_strange_rows_are_noted(tmp_path):
     assert "garden" in refused.stderr and not refused.stdout
 
 
+def loaded_by(*arguments):
+    lines = ensemble(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    return {line.split("|")[-1].strip().split(".")[0] for line in lines}
+
+
 def test_predict_loads_no_training_library():
-    command = [sys.executable, "-X", "importtime", "-m", "ensemble_cli", "predict", MODEL, ROWS]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    loaded = {line.split("|")[-1].strip().split(".")[0] for line in done.stderr.splitlines()}
+    loaded = loaded_by("predict", MODEL, ROWS)
     assert "numpy" in loaded and not loaded & {"torch", "numba", "sklearn", "scipy"}
+
+
+def test_fit_loads_neither_torch_nor_scikit_learn(tmp_path):
+    houses()[:40].to_csv(table := tmp_path / "houses.csv", index=False)
+    loaded = loaded_by("fit", table, "--target", "price", "--out", tmp_path / "m")
+    assert "numba" in loaded and not loaded & {"torch", "sklearn"}
 
 
 def test_a_missing_extra_is_named_with_its_install_command(tmp_path):

@@ -78,7 +78,7 @@ def test_boosting_stops_early_on_noise():
 
 def test_the_slope_of_the_marginal_likelihood_matches_autograd():
     rng, source = np.random.default_rng(0), np.array([0, 1, 2, 0, 0, 2])
-    x, y, values = rng.normal(size=(30, 6)), rng.normal(size=(30, 2)), rng.normal(0, 0.5, 15)
+    x, y, values = rng.normal(size=(99, 6)), rng.normal(size=(99, 2)), rng.normal(0, 0.5, 15)
     settings, ramps = torch.tensor(values, requires_grad=True), torch.tensor(x)
     (stretch, line, curve), (a, b, c) = settings[:9].exp().view(3, 3), WARP * settings[9:12]
     rough, smooth, noise = settings[12:].exp()
@@ -87,9 +87,9 @@ def test_the_slope_of_the_marginal_likelihood_matches_autograd():
         [first + a * bends[0] + b * bends[1], second, third + c * bends[2]], 1
     )
     r = ((z[:, None] - z).square().sum(2) + 1e-30).sqrt()
-    covariance = (rough + smooth * (1 + r)) * (-r).exp() + (noise + LEAST_NOISE) * torch.eye(30)
+    covariance = (rough + smooth * (1 + r)) * (-r).exp() + (noise + LEAST_NOISE) * torch.eye(99)
     covariance = covariance + ramps * torch.cat([line, curve[[0, 0, 2]]]) @ ramps.T
-    normal = torch.distributions.MultivariateNormal(torch.zeros(30).double(), covariance)
+    normal = torch.distributions.MultivariateNormal(torch.zeros(99).double(), covariance)
     (-normal.log_prob(torch.tensor(y.T)).sum()).backward()
     slope = Kernel(source, values).slope(x, y)
     np.testing.assert_allclose(slope, settings.grad, rtol=1e-5)

@@ -60,7 +60,7 @@ class Auto(Method):
 
     follows_pool_spec = False
     estimates_itself = True
-    libraries = ("torch", "scipy.optimize")
+    libraries = ("scipy.linalg",)
 
     def networks_at_once(self, pool_spec: PoolSpec) -> int:
         return 4 * CROSS_FIT_PARTS
