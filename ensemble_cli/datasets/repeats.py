@@ -5,6 +5,7 @@ must not if new rows will mostly repeat these inputs, as in a factorial design o
 categories, because then the other measurements are just what a model should learn from.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
@@ -15,6 +16,8 @@ from ensemble_cli.datasets.groups import Groups
 
 Copies = Literal["auto", "inputs", "together", "apart"]
 FEW_LEVELS = 12
+UNEVEN = 4
+"""The typical row's repeats over the typical input's. Random numbers of replicates give about 2."""
 
 
 def repeat_groups(dataset: Dataset, copies: Copies, folds: int) -> Groups:
@@ -31,12 +34,17 @@ def repeat_groups(dataset: Dataset, copies: Copies, folds: int) -> Groups:
     duplicates *= exact.count < rows
     if copies == "together":
         return replace(exact, note=duplicates)
-    if copies == "auto" and (same_inputs.count < folds or _will_recur(dataset, same_inputs)):
+    popular = _few_are_popular(dataset, same_inputs)
+    if copies == "auto" and (
+        same_inputs.count < folds or popular or _fill_their_grid(dataset, same_inputs)
+    ):
         note = (
             f"{repeats}, as new rows mostly will, so they may fall on both sides of a split. For "
             "the error on new inputs, set protocol.copies to inputs."
         )
-        if len(np.unique(dataset.target)) <= max(FEW_LEVELS, rows / same_inputs.count):
+        pasted = np.bincount(np.bincount(exact.ids)).argmax() > 1  # most cases have a copy
+        few = max(FEW_LEVELS, rows / same_inputs.count, exact.count / 2 * (popular and not pasted))
+        if len(np.unique(dataset.target)) <= few:
             return replace(alone, note=note)  # so few values coincide by chance
         return replace(exact, note=f"{note} {duplicates}".strip())
     if exact.count == same_inputs.count:
@@ -59,16 +67,31 @@ def _identical(cells: np.ndarray) -> Groups:
     return Groups.of(first[inverse])
 
 
-def _will_recur(dataset: Dataset, same_inputs: Groups) -> bool:
+def _levels(dataset: Dataset, same_inputs: Groups) -> Iterator[tuple[np.ndarray, bool]]:
+    """For each column, its value's rank in each distinct row, and whether it holds labels."""
+    distinct = dataset.inputs[np.unique(same_inputs.ids, return_index=True)[1]]
+    for cells, column in zip(distinct.T, dataset.columns, strict=True):
+        yield np.unique(cells, return_inverse=True)[1], column.kind in ("category", "yes/no")
+
+
+def _few_are_popular(dataset: Dataset, same_inputs: Groups) -> bool:
+    """Whether a few inputs have most rows, as goods do in sales, and no column is a measurement.
+
+    A measurement has nearly a value for each distinct row.
+    """
+    sizes = np.bincount(same_inputs.ids)
+    return bool(np.median(sizes[same_inputs.ids]) >= UNEVEN * np.median(sizes)) and all(
+        is_label or 2 * own.max() < len(sizes) for own, is_label in _levels(dataset, same_inputs)
+    )
+
+
+def _fill_their_grid(dataset: Dataset, same_inputs: Groups) -> bool:
     """Whether most rows are repeats, and most rows made up of the columns' values would be."""
     sizes = np.bincount(same_inputs.ids)
     if 2 * (sizes == 1).sum() > sizes.sum():
         return False
-    distinct = dataset.inputs[np.unique(same_inputs.ids, return_index=True)[1]]
     chances, labelled, varied = np.ones(len(sizes)), list[np.ndarray](), list[bool]()
-    levels = [np.unique(cells, return_inverse=True)[1] for cells in distinct.T]
-    for index in np.argsort([-each.max() for each in levels], kind="stable"):
-        own, is_label = levels[index], dataset.columns[index].kind in ("category", "yes/no")
+    for own, is_label in sorted(_levels(dataset, same_inputs), key=lambda each: -each[0].max()):
         discrete = is_label or own.max() < FEW_LEVELS
         # A town's country, or a brand's rating, is no further choice.
         if not own.max() or (discrete and any(_decides(other, own) for other in labelled)):

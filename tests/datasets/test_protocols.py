@@ -65,6 +65,26 @@ def test_the_standard_splits_come_from_one_stream():
         assert len(train) == 455 and np.r_[train, test].tolist() == stream.permutation(506).tolist()
 
 
+def orders(sizes, rng, widths=40):
+    """So many rows for each of some distinct pairs of a width and a maker, with a whole target."""
+    pairs = np.transpose(np.divmod(rng.choice(40 * widths, len(sizes), replace=False), 40))
+    inputs = pairs.repeat(sizes, axis=0).astype(float)
+    columns = Column("width"), Column("maker", "category")
+    return Dataset(columns, inputs, inputs[:, 1] + rng.integers(9, size=len(inputs)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_popular_inputs_will_recur_and_replicates_in_any_numbers_will_not(seed):
+    rng, popular = np.random.default_rng(seed), -(-60 // np.arange(1, 121))
+    sales, rows = orders(popular, rng), np.arange(popular.sum())
+    assert KFold().groups(sales).count == len(rows)
+    first, pasted = KFold().groups(sales.where(np.r_[rows, rows])).ids.reshape(2, -1)
+    assert (first == pasted).all()
+    assert KFold().groups(orders(popular, rng, widths=10_000)).count == 120  # a measurement
+    for sizes in (np.full(120, 5), rng.integers(1, 9, 120), rng.geometric(0.25, 120)):
+        assert KFold().groups(orders(sizes, rng)).count == 120
+
+
 def test_exact_copies_form_groups_in_file_order():
     inputs = np.array([[5], [np.nan], [5], [0.0], [np.nan], [-0.0], [5]])
     dataset = Dataset((Column("x"),), inputs, np.array([1.0, 1, 1, 1, 1, 1, 2]))
