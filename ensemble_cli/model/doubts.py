@@ -58,7 +58,7 @@ def _doubts(
     column: Column, cells: np.ndarray, blank: np.ndarray
 ) -> Iterator[tuple[np.ndarray, str, str]]:
     if not column.gaps:
-        filled = "no label" if column.kind == "category" else "a typical value"
+        filled = "a mix of labels" if column.kind == "category" else "a typical value"
         yield (
             blank,
             "empty",

@@ -62,6 +62,10 @@ def learn_preprocessing(
     values = np.column_stack([values, *effects]) if effects else values
 
     source, form, argument, fill, lookups = _arrays(features)
+    for index, (column, cells) in enumerate(zip(rows.columns, rows.inputs.T, strict=True)):
+        if column.kind == "category" and not np.isnan(cells).any():
+            own = np.flatnonzero(source[:plain] == index)  # a blank is each label, by its share
+            fill[own] = np.average(values[:, own], axis=0, weights=rows.row_weights)
     shift, spread = np.array([scaling(each, scale, rows.weights) for each in values.T]).T
     if scale == "standard":  # dividing a rare indicator by its deviation would make it huge
         spread[(form != Form.VALUE) & (np.arange(len(form)) < plain) & (spread > 0)] = 1

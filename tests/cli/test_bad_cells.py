@@ -30,6 +30,14 @@ def test_a_wild_cell_is_named_and_harmless(program, column, value, method):
     assert figures[1] == approx(figures[0], rel=0.2)
 
 
+def test_a_blank_label_that_training_never_had_counts_as_each_label_by_its_share(program):
+    table = flats(100).assign(view=np.where(np.arange(100) < 10, "sea", "street"))
+    program.fit(table.assign(y=table.y + 200 * (table.view == "sea")))
+    done = program.predict(table[:1].loc[[0, 0, 0]].assign(view=["sea", "street", None]))
+    sea, street, blank = done.table.prediction
+    assert blank == approx(0.1 * sea + 0.9 * street) and "a mix of labels" in done.said
+
+
 def test_a_wild_cell_does_not_reverse_a_comparison(program):
     table = flats(150)
     table.loc[7, "area"] = -999
