@@ -1,6 +1,8 @@
 """A model's errors on labelled rows, against those that it promised."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import fdtr
@@ -10,6 +12,9 @@ from ensemble_cli.datasets.dataset import UNSEEN, Dataset
 from ensemble_cli.model.forecast import Forecast
 from ensemble_cli.model.intervals import effective_rows
 from ensemble_cli.model.likelihoods import Categorical
+
+CHANCE = 0.05
+MOST_CULPRITS, ROWS_FOR_EACH_CULPRIT = 5, 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Evaluation:
     # How often chance alone gives a gap so large, in the loss and in the coverage.
     p_loss: float = np.nan
     p_coverage: float = np.nan
+    # The lines of a few rows that alone break the promise, and the loss without them.
+    culprits: tuple[int, ...] = ()
+    loss_of_others: float = np.nan
 
 
 def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: float) -> Evaluation:
@@ -39,14 +47,21 @@ def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: f
         target = np.where(strange, len(rows.classes), target)
         metrics = likelihood.metrics(predictions, target, weights)
         metrics["brier"] = float(np.average(brier, weights=weights))
-    errors, found = forecast.uncertainty.errors, {}
+    errors, found = forecast.uncertainty.errors, dict[str, Any]()
     count = effective_rows(weights)
     count = count if rows.groups is None else min(count, len(np.unique(rows.groups)))
     if promised:
         losses = likelihood.losses(likelihood.misses(predictions, target))
-        earlier = likelihood.losses(-errors.errors)
+        earlier = likelihood.losses(-errors.errors), errors.independent
         ratio = metrics[likelihood.loss_name] / promised
-        found["p_loss"] = _p_ratio(ratio, (losses, count), (earlier, errors.independent))
+        found["p_loss"] = _p_ratio(ratio, (losses, count), earlier)
+        broken = ratio > 1 and found["p_loss"] < CHANCE
+        for worst, others in _suspects(losses, weights) if broken else ():
+            loss = float(np.average(losses[others], weights=weights[others]))
+            if _p_ratio(max(1, loss / promised), (losses[others], count), earlier) >= CHANCE:
+                assert rows.lines is not None
+                found |= {"culprits": tuple(rows.lines[worst].tolist()), "loss_of_others": loss}
+                break
     if errors.supports(level):
         covered, sizes = np.average(forecast.coverage(rows.target, level), 1, weights)
         found |= {"coverage": float(covered), "size": float(sizes)}
@@ -55,6 +70,15 @@ def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: f
         hits = round(covered * count)
         found["p_coverage"] = float(min(1, 2 * chance.cdf(hits), 2 * chance.sf(hits - 1)))
     return Evaluation(len(target), metrics, int(strange.sum()), level, **found)
+
+
+def _suspects(losses: np.ndarray, weights: np.ndarray) -> Iterator[list[np.ndarray]]:
+    """The worst row and the others, then the worst two and so on, if they have most loss."""
+    shares = losses * weights / (losses @ weights)
+    order = np.argsort(-shares, kind="stable")
+    for count in range(1, 1 + min(MOST_CULPRITS, len(order) // ROWS_FOR_EACH_CULPRIT)):
+        if shares[order[:count]].sum() > 0.5:
+            yield np.split(order, [count])
 
 
 def _p_ratio(ratio: float, *samples: tuple[np.ndarray, int]) -> float:

@@ -3,13 +3,11 @@
 from math import isnan
 from typing import Any
 
-from ensemble_cli.analysis.evaluation import Evaluation
+from ensemble_cli.analysis.evaluation import CHANCE, Evaluation
 from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.model.model import Predictor
-from ensemble_cli.report.formats import Listing, counted, figure
+from ensemble_cli.report.formats import Listing, counted, figure, listed
 from ensemble_cli.report.model_text import shown_metrics
-
-CHANCE = 0.05
 
 
 def evaluation_listing(predictor: Predictor, found: Evaluation) -> Listing:
@@ -54,6 +52,10 @@ def verdict(predictor: Predictor, found: Evaluation) -> list[str]:
         said.append(f"The {METRICS[name].label} is {gap} what the model promised, ")
         if found.p_loss >= CHANCE:
             said[0] += f"which chance can explain with {counted(found.rows, 'row')}."
+        elif found.culprits:
+            lines = listed([f"line {line:,}" for line in found.culprits], "and")
+            rest = found.loss_of_others ** (1 if predictor.classes else 0.5)
+            said[0] += f"because of {lines} alone. On the other rows it is {figure(rest)}."
         elif ratio > 1:
             said[0] += (
                 "which is more than chance: these rows differ from the training rows. Check "

@@ -169,6 +169,17 @@ def test_evaluate_tells_drift_from_chance(program):
     assert "which is more than chance" in worse and "falls short of 90%" in worse
 
 
+def test_evaluate_names_the_few_rows_that_alone_break_the_promise(program):
+    program.fit(flats(150))
+    new = flats(100, 1)
+    clean = evaluated(program, new.drop([7, 40]))["rmse"]
+    new.loc[[7, 40], "y"] += [20, -30]
+    said = evaluated(program, new)["verdict"]
+    assert f"because of line 42 and line 9 alone. On the other rows it is {clean:.4g}." in said
+    drifted = evaluated(program, new.assign(y=new.y + 2))["verdict"]
+    assert "these rows differ" in drifted and "line" not in drifted
+
+
 def test_evaluate_skips_rows_with_no_target_and_needs_some(program):
     program.fit(flats())
     new = flats(40, 1)
