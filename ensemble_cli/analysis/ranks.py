@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy import stats
+import scipy  # whose stats take a second to load, and do so at first use
 
 from ensemble_cli.analysis.paired import LEVEL, holm
 
@@ -21,7 +21,7 @@ class Ranks:
     @cached_property
     def means(self) -> np.ndarray:
         """(method,). Rank 1 is the lowest error, and equal errors share a rank."""
-        return stats.rankdata(self._errors, axis=1).mean(axis=0)
+        return scipy.stats.rankdata(self._errors, axis=1).mean(axis=0)
 
     @cached_property
     def order(self) -> list[int]:
@@ -35,14 +35,14 @@ class Ranks:
             return np.nan, np.nan
         if not np.ptp(self._errors, axis=1).any():
             return 0.0, 1.0
-        statistic, p = stats.friedmanchisquare(*self._errors.T)
+        statistic, p = scipy.stats.friedmanchisquare(*self._errors.T)
         return float(statistic), float(p)
 
     @property
     def critical_difference(self) -> float:
         """Nemenyi's: mean ranks further apart than this differ."""
         sets, methods = self.errors.shape
-        q = stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
+        q = scipy.stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
         return float(q * np.sqrt(methods * (methods + 1) / (6 * sets)))
 
     @property
@@ -57,9 +57,8 @@ class Ranks:
     def wilcoxon(self, method: int, against: int) -> float:
         """The two-sided p of the signed-rank test, with no correction."""
         ratios = self.log_ratios(method, against)
-        return (
-            float(stats.wilcoxon(ratios[ratios != 0]).pvalue) if np.count_nonzero(ratios) > 1 else 1
-        )
+        unequal = ratios[ratios != 0]
+        return float(scipy.stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1
 
     @cached_property
     def pairs(self) -> dict[tuple[int, int], float]:

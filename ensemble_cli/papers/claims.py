@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
+import scipy
 
 from ensemble_cli.analysis.paired import LEVEL, Estimate
 from ensemble_cli.papers.verdicts import published
@@ -148,10 +148,10 @@ def minima_coincide(run: Run, method: str, share: float, more: bool) -> Finding:
     """In that `share` of the runs or, with `more`, in more than that."""
     runs = _steps(run, method).groupby("repeat")
     same = runs["validation"].idxmin() == runs["test"].idxmin()
-    low, high = binomtest(int(same.sum()), len(same)).proportion_ci(1 - LEVEL)
+    low, high = scipy.stats.binomtest(int(same.sum()), len(same)).proportion_ci(1 - LEVEL)
     claim = f"{method}: minima coincide in {'more than ' * more}{share:.0%} of runs"
     evidence = f"{same.mean():.0%} ({low:.0%} to {high:.0%})"
-    seen = binomtest(round(share * NAVONE_RUNS), NAVONE_RUNS, same.mean()).pvalue
+    seen = scipy.stats.binomtest(round(share * NAVONE_RUNS), NAVONE_RUNS, same.mean()).pvalue
     if more:
         return claim, evidence, _verdict(not low <= share <= high, low > share)
     evidence += f"; {share:.0%} of {NAVONE_RUNS} runs: {p_value(seen)}"

@@ -19,7 +19,7 @@ def show(runs: Sequence[Run], format: Format, root: Path | None = None, each: bo
         for scores in finished if each or len(finished) == 1 else ():
             listings += tables.run_tables(scores, prefix)
         if len(finished) > 1:
-            from ensemble_cli.report.across import across  # scipy.stats is slow to load
+            from ensemble_cli.report.across import across  # SciPy is slow to load
 
             listings += across(finished, prefix, joined=format == "latex")
         listings += tables.unfinished(group, prefix)
