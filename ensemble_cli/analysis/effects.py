@@ -1,5 +1,7 @@
 """Partial dependence (Friedman 2001) of a fitted model on the user's own columns, in bins."""
 
+from concurrent.futures import Executor
+
 import numpy as np
 
 from ensemble_cli.analysis.importance import spread_sample
@@ -12,7 +14,11 @@ LEAST_IN_BIN, SAMPLE_ROWS = 3, 20_000
 
 
 def effects(
-    predictor: Predictor, rows: Dataset, importance: np.ndarray, rng: np.random.Generator
+    predictor: Predictor,
+    rows: Dataset,
+    importance: np.ndarray,
+    rng: np.random.Generator,
+    threads: Executor,
 ) -> tuple[Effect, ...]:
     """Of the most important columns. Some rows are given each bin's values in turn."""
     rows = rows.where(rng.permutation(len(rows.target))[:SAMPLE_ROWS])
@@ -24,10 +30,14 @@ def effects(
         cells, order = np.tile(background, (len(bins), 1, 1)), rng.permutation(BACKGROUND_ROWS)
         for own, values in zip(cells, bins, strict=True):
             own[:, index] = values[((order + 0.5) * len(values) / BACKGROUND_ROWS).astype(int)]
-        predictions = predictor.predict(cells.reshape(-1, cells.shape[2]))
-        means = predictions.reshape(*cells.shape[:2], -1).mean(axis=1)
-        made.append(Effect(index, np.array([values.mean() for values in bins]), means))
-    return tuple(made)
+        made.append(threads.submit(_effect, predictor, index, bins, cells))
+    return tuple(each.result() for each in made)
+
+
+def _effect(predictor: Predictor, index: int, bins: list[np.ndarray], cells: np.ndarray) -> Effect:
+    predictions = predictor.predict(cells.reshape(-1, cells.shape[2]))
+    means = predictions.reshape(*cells.shape[:2], -1).mean(axis=1)
+    return Effect(index, np.array([values.mean() for values in bins]), means)
 
 
 def _bins(column: Column, cells: np.ndarray) -> list[np.ndarray]:

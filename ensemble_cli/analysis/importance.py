@@ -1,7 +1,9 @@
 """Permutation importance, from stand-ins: the same recipe trained without some of the rows."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +25,7 @@ class StandIn:
 
 
 def loss_rises(
-    stand_ins: Sequence[StandIn], dataset: Dataset, rng: np.random.Generator
+    stand_ins: Sequence[StandIn], dataset: Dataset, rng: np.random.Generator, threads: Executor
 ) -> tuple[float, np.ndarray]:
     """The held-out loss, and what each column (column,) adds to it when it is shuffled.
 
@@ -35,11 +37,11 @@ def loss_rises(
     if len(columns) > FULLY_SHUFFLED:
         budget /= 2
         draws = max(20, budget / len(columns))
-        _, rises, changes = _shuffled(stand_ins, dataset, columns, draws, rng)
+        _, rises, changes = _shuffled(stand_ins, dataset, columns, draws, rng, threads)
         columns = highest(changes, FULLY_SHUFFLED)
         rises = np.minimum(rises, changes[columns].min())
     draws = np.clip(budget / len(columns), 200, 4000)
-    loss, rises[columns], _ = _shuffled(stand_ins, dataset, columns, draws, rng)
+    loss, rises[columns], _ = _shuffled(stand_ins, dataset, columns, draws, rng, threads)
     return loss, rises
 
 
@@ -49,26 +51,34 @@ def _shuffled(
     columns: np.ndarray,
     draws: float,
     rng: np.random.Generator,
+    threads: Executor,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, and for each column the mean change in a row's loss and that change's mean size."""
-    count, losses, changes = int(np.ceil(draws / len(stand_ins))), [], []
+    count, drawn, lenders = int(np.ceil(draws / len(stand_ins))), [], []
     for each in stand_ins:
-        weights, likelihood = dataset.row_weights[each.rows], each.ensemble.likelihood
-        drawn = spread_sample(weights, count, rng, each.predictions[:, 0])
-        own, others = each.inputs[drawn], each.inputs[spread_sample(weights, count, rng)]
-        target = dataset.target[each.rows[drawn]]
-        moved = each.source == np.r_[-1, columns][:, None, None]  # first, with none shuffled
-        pieces = np.array_split(moved, -(-moved.size * count // (1 << 20)))
-        predictions = np.concatenate([
-            each.ensemble.predict(np.where(piece, others, own).reshape(-1, own.shape[1]))
-            for piece in pieces
-            if len(piece)
-        ]).reshape(len(moved), count, -1)  # fmt: skip
-        before, *after = likelihood.losses(likelihood.misses(predictions, target))
-        losses.append(before)
-        changes.append(after - before)
-    change = np.hstack(changes)
-    return float(np.mean(losses)), change.mean(axis=1), np.abs(change).mean(axis=1)
+        weights = dataset.row_weights[each.rows]
+        drawn.append(spread_sample(weights, count, rng, each.predictions[:, 0]))
+        lenders.append(spread_sample(weights, count, rng))
+    each_part = threads.map(partial(_losses, dataset, columns), stand_ins, drawn, lenders)
+    before, *after = np.hstack(list(each_part))
+    change = after - before
+    return float(before.mean()), change.mean(axis=1), np.abs(change).mean(axis=1)
+
+
+def _losses(
+    dataset: Dataset, columns: np.ndarray, stand_in: StandIn, drawn: np.ndarray, lenders: np.ndarray
+) -> np.ndarray:
+    """(1 + column, row): the drawn rows' losses as they are, then with each column the lenders'."""
+    own, others, ensemble = stand_in.inputs[drawn], stand_in.inputs[lenders], stand_in.ensemble
+    moved = stand_in.source == np.r_[-1, columns][:, None, None]
+    pieces = np.array_split(moved, -(-moved.size * len(drawn) // (1 << 20)))
+    predictions = np.concatenate([
+        ensemble.predict(np.where(piece, others, own).reshape(-1, own.shape[1]))
+        for piece in pieces
+        if len(piece)
+    ]).reshape(len(moved), len(drawn), -1)  # fmt: skip
+    target = dataset.target[stand_in.rows[drawn]]
+    return ensemble.likelihood.losses(ensemble.likelihood.misses(predictions, target))
 
 
 def spread_sample(

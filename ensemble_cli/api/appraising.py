@@ -1,5 +1,6 @@
 """What held-out rows tell of a fitted model: its error, its spread, and what it has learnt."""
 
+from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
@@ -22,11 +23,16 @@ LEAST_EFFECT = 0.01
 
 
 def appraised(
-    bare: Predictor, whole: Fold, fitted: Fitted, estimate: Estimate, calibrate: bool
+    bare: Predictor,
+    whole: Fold,
+    fitted: Fitted,
+    estimate: Estimate,
+    calibrate: bool,
+    threads: Executor,
 ) -> Predictor:
     """The predictor with its inputs' importance and, to `calibrate`, with all the rest."""
     dataset, likelihood, stand_ins = whole.dataset, bare.ensemble.likelihood, estimate.stand_ins
-    loss, rises = loss_rises(stand_ins, dataset, whole.seed.rng("importance"))
+    loss, rises = loss_rises(stand_ins, dataset, whole.seed.rng("importance"), threads)
     importance = rises if bare.classes else np.sqrt(np.maximum(loss + rises, 0)) - np.sqrt(loss)
     if not calibrate:
         return replace(bare, insight=Insight(importance))
@@ -55,7 +61,7 @@ def appraised(
     held_out = Forecast(predictions, scales, likelihood, uncertainty)
     insight = Insight(
         importance,
-        effects(bare, dataset.where(whole.train), importance, whole.seed.rng("effects")),
+        effects(bare, dataset.where(whole.train), importance, whole.seed.rng("effects"), threads),
         checks(held_out, studied.target, studied.row_weights),
     )
     about = bare.about | {"expected": _expected(likelihood, tested, estimate)}

@@ -1,6 +1,7 @@
 """Fitting a deployable model on all rows, with an error estimate from rows that it never saw."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -72,8 +73,8 @@ def fit_model(
         )
         for index, column in enumerate(sources[0].dataset.columns)
     )
-    with one_thread([]):
-        predictors = [each.predictor(columns, estimate) for each in targets]
+    with one_thread([]), ThreadPoolExecutor(workers.cores(gpu=False)) as threads:
+        predictors = [each.predictor(columns, estimate, threads) for each in targets]
     return Model(columns, tuple(predictors), about)
 
 
@@ -103,7 +104,9 @@ class _Fitting:
             for work, count in counts.items()
         ]
 
-    def predictor(self, columns: tuple[Column, ...], calibrate: bool) -> Predictor:
+    def predictor(
+        self, columns: tuple[Column, ...], calibrate: bool, threads: Executor
+    ) -> Predictor:
         fitted, dataset = self.done[self.final], self.source.dataset
         about = {
             "rows": len(fitted.inputs),
@@ -118,4 +121,4 @@ class _Fitting:
             return bare
         whole = self.source.whole(self.final.config)
         whole = replace(whole, dataset=replace(dataset, columns=columns))
-        return appraised(bare, whole, fitted, estimate, calibrate)
+        return appraised(bare, whole, fitted, estimate, calibrate, threads)
