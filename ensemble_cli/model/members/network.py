@@ -89,12 +89,16 @@ class Ramps:
     soft: bool = False  # whether u / √(1 + u²) takes the place of the clip
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
-        values = inputs[:, self.source]
+        values = inputs.T.take(self.source, axis=0).T
         values -= self.centre
         values *= self.slope
         if self.soft:
-            return values * self.height / np.sqrt(1 + values * values)
-        return np.multiply(values.clip(-1, 1, out=values), self.height, out=values)
+            roots = values * values
+            roots += 1
+            values /= np.sqrt(roots, out=roots)
+        else:
+            values.clip(-1, 1, out=values)
+        return np.multiply(values, self.height, out=values)
 
     def onnx(self, g: Any, inputs: str) -> str:
         values = g.Mul(g.Sub(g.Gather(inputs, self.source, axis=1), self.centre), self.slope)

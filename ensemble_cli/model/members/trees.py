@@ -34,14 +34,17 @@ class Trees(Member):
         starts, step = self._starts[:, None], max(128, CHUNK_CELLS // self.leaves.shape[1])
         for first in range(0, len(inputs), step):
             rows = slice(first, first + step)
-            answers = (inputs[rows].T[self.source] > self.threshold[:, None]).view(np.uint8)
-            leaf = answers[self.questions[0]]  # (tree, row)
+            asked = inputs[rows].T.take(self.source, axis=0)
+            answers = (asked > self.threshold[:, None]).view(np.uint8)
+            leaf = answers.take(self.questions[0], axis=0)  # (tree, row)
             for level in self.questions[1:]:
                 leaf += leaf
-                leaf += answers[level]
-            places = starts + leaf
+                leaf += answers.take(level, axis=0)
+            places = leaf.astype(np.intp)
+            places += starts
             for output, own in zip(outputs, values, strict=True):
-                output[rows] = own.take(places).sum(axis=0, dtype=inputs.dtype)
+                # No place is out of range, and this is the quickest mode.
+                output[rows] = own.take(places, mode="wrap").sum(axis=0, dtype=inputs.dtype)
         return outputs.T
 
     def onnx(self, graph: Any, inputs: str) -> str:
