@@ -117,6 +117,14 @@ def test_the_radial_basis_network_predicts_nearly_as_the_exact_process():
     assert np.std(model.predict(new)[:, 0] - exact) < 0.05 * exact.std()
 
 
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_single_precision_adds_nothing_to_the_error_of_a_process(noise):
+    model, new = process_of(make_rows(400, noise=noise)), make_rows(300, noise=0, seed=1)
+    single, double = (model.predict(new.inputs.astype(each))[:, 0] for each in (np.float32, float))
+    assert single.dtype == np.float32
+    assert rmse(single, double) < 0.01 * rmse(double, new.target)
+
+
 def test_the_process_learns_on_what_scale_an_input_counts(monkeypatch):
     """The target is smooth in the logarithms of inputs that span four powers of ten."""
     logs = np.random.default_rng(0).uniform(-2, 2, (900, 2))

@@ -8,7 +8,7 @@ import numpy as np
 from ensemble_cli.model.members.member import Member
 from ensemble_cli.model.members.network import Ramps
 
-CHUNK_CELLS = 1 << 16
+CHUNK_ROWS = 128
 
 
 def radial(points: np.ndarray, centres: np.ndarray, smoothness: float) -> np.ndarray:
@@ -16,14 +16,22 @@ def radial(points: np.ndarray, centres: np.ndarray, smoothness: float) -> np.nda
 
     That is the exponential kernel at a smoothness of 0, and Matérn's 3/2 at 1.
     """
-    r = points @ (-2 * centres.T)
-    r += np.einsum("pi,pi->p", points, points)[:, None]
-    r += np.einsum("ci,ci->c", centres, centres)
-    np.sqrt(np.maximum(r, 0, out=r), out=r)
-    decay = np.exp(-r)
+    return _units(points, _poles(centres), smoothness)
+
+
+def _poles(centres: np.ndarray) -> np.ndarray:
+    """What a point, its square and 1 are multiplied by to give the squared distances."""
+    return np.vstack([-2 * centres.T, np.ones_like(centres[:, 0]), np.vecdot(centres, centres)])
+
+
+def _units(points: np.ndarray, poles: np.ndarray, smoothness: float) -> np.ndarray:
+    squares = np.vecdot(points, points)
+    r = np.column_stack([points, squares, np.ones_like(squares)]) @ poles
+    np.sqrt(np.abs(r, out=r), out=r)  # rounding may leave a 0 below 0
+    decay = np.negative(r)
     r *= smoothness
     r += 1
-    return np.multiply(r, decay, out=r)
+    return np.multiply(r, np.exp(decay, out=decay), out=r)
 
 
 def warped(values: np.ndarray, stretch: np.ndarray, source: np.ndarray, axes: int) -> np.ndarray:
@@ -52,15 +60,16 @@ class RadialBasis(Member):
         return self.weights.size + self.centres.size
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        values, count = self.ramps.embed(inputs).astype(float), len(self.centres)
-        outputs = values @ self.weights[count:-1] + self.weights[-1]
-        centres = self.centres.astype(float)
-        points = warped(values, self.stretch, self.ramps.source, centres.shape[1])
-        step = max(64, CHUNK_CELLS // count)
-        for first in range(0, len(inputs), step):
-            units = radial(points[first : first + step], centres, self.smoothness)
-            outputs[first : first + step] += units @ self.weights[:count]
-        return outputs.astype(inputs.dtype)
+        stretch, centres, weights = (
+            each.astype(inputs.dtype) for each in (self.stretch, self.centres, self.weights)
+        )
+        values, poles, (count, axes) = self.ramps.embed(inputs), _poles(centres), centres.shape
+        outputs = values @ weights[count:-1] + weights[-1]
+        points = warped(values, stretch, self.ramps.source, axes)
+        for first in range(0, len(inputs), CHUNK_ROWS):
+            rows = slice(first, first + CHUNK_ROWS)
+            outputs[rows] += _units(points[rows], poles, self.smoothness) @ weights[:count]
+        return outputs
 
     def onnx(self, graph: Any, inputs: str) -> str:
         g, centres, (count, axes) = graph, self.centres.astype(float), self.centres.shape
