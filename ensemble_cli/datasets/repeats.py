@@ -34,15 +34,15 @@ def repeat_groups(dataset: Dataset, copies: Copies, folds: int) -> Groups:
     duplicates *= exact.count < rows
     if copies == "together":
         return replace(exact, note=duplicates)
-    popular = _few_are_popular(dataset, same_inputs)
-    if copies == "auto" and (
-        same_inputs.count < folds or popular or _fill_their_grid(dataset, same_inputs)
+    popular = copies == "auto" and _few_are_popular(dataset, same_inputs)
+    if popular or (
+        copies == "auto" and (same_inputs.count < folds or _fill_their_grid(dataset, same_inputs))
     ):
         note = (
             f"{repeats}, as new rows mostly will, so they may fall on both sides of a split. For "
             "the error on new inputs, set protocol.copies to inputs."
         )
-        pasted = np.bincount(np.bincount(exact.ids)).argmax() > 1  # most cases have a copy
+        pasted = np.bincount(np.bincount(exact.ids)).argmax() > 1  # the commonest count of copies
         few = max(FEW_LEVELS, rows / same_inputs.count, exact.count / 2 * (popular and not pasted))
         if len(np.unique(dataset.target)) <= few:
             return replace(alone, note=note)  # so few values coincide by chance
