@@ -1,6 +1,5 @@
 """A model's errors on labelled rows, against those that it promised."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +7,12 @@ import numpy as np
 from scipy.special import fdtr
 from scipy.stats import betabinom
 
+from ensemble_cli.analysis.paired import CHANCE
 from ensemble_cli.datasets.dataset import UNSEEN, Dataset
 from ensemble_cli.model.forecast import Forecast
 from ensemble_cli.model.intervals import effective_rows
 from ensemble_cli.model.likelihoods import Categorical
 
-CHANCE = 0.05
 MOST_CULPRITS, ROWS_FOR_EACH_CULPRIT = 5, 20
 
 
@@ -52,16 +51,11 @@ def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: f
     count = count if rows.groups is None else min(count, len(np.unique(rows.groups)))
     if promised:
         losses = likelihood.losses(likelihood.misses(predictions, target))
-        earlier = likelihood.losses(-errors.errors), errors.independent
-        ratio = metrics[likelihood.loss_name] / promised
-        found["p_loss"] = _p_ratio(ratio, (losses, count), earlier)
-        broken = ratio > 1 and found["p_loss"] < CHANCE
-        for worst, others in _suspects(losses, weights) if broken else ():
-            loss = float(np.average(losses[others], weights=weights[others]))
-            if _p_ratio(max(1, loss / promised), (losses[others], count), earlier) >= CHANCE:
-                assert rows.lines is not None
-                found |= {"culprits": tuple(rows.lines[worst].tolist()), "loss_of_others": loss}
-                break
+        promise = _Promise(promised, likelihood.losses(-errors.errors), errors.independent)
+        loss = metrics[likelihood.loss_name]
+        found["p_loss"] = promise.p(loss, losses, count)
+        if loss > promised and found["p_loss"] < CHANCE:
+            found |= _culprits(promise, losses, weights, count, rows)
     if errors.supports(level):
         covered, sizes = np.average(forecast.coverage(rows.target, level), 1, weights)
         found |= {"coverage": float(covered), "size": float(sizes)}
@@ -72,22 +66,36 @@ def evaluate(forecast: Forecast, rows: Dataset, promised: float | None, level: f
     return Evaluation(len(target), metrics, int(strange.sum()), level, **found)
 
 
-def _suspects(losses: np.ndarray, weights: np.ndarray) -> Iterator[list[np.ndarray]]:
-    """The worst row and the others, then the worst two and so on, if they have most loss."""
+@dataclass(frozen=True, eq=False)
+class _Promise:
+    loss: float
+    losses: np.ndarray  # of the held-out rows that it rests on
+    independent: int  # how many of those are
+
+    def p(self, loss: float, losses: np.ndarray, independent: int) -> float:
+        """Two-sided, for the mean `loss` of other rows.
+
+        A mean of losses is near a gamma distribution, so the ratio of two is near an F.
+        """
+        spreads = [each.var() / (each.mean() ** 2 or 1) for each in (losses, self.losses)]
+        counts = np.array([independent, self.independent])
+        pooled = max(float(np.average(spreads, weights=counts)), 1e-9)
+        below = float(fdtr(*(2 * counts / pooled), loss / self.loss))
+        return 2 * min(below, 1 - below)
+
+
+def _culprits(
+    promise: _Promise, losses: np.ndarray, weights: np.ndarray, independent: int, rows: Dataset
+) -> dict[str, Any]:
+    """The fewest rows that have most of the loss, and without which the promise holds."""
     shares = losses * weights / (losses @ weights)
     order = np.argsort(-shares, kind="stable")
     for count in range(1, 1 + min(MOST_CULPRITS, len(order) // ROWS_FOR_EACH_CULPRIT)):
-        if shares[order[:count]].sum() > 0.5:
-            yield np.split(order, [count])
-
-
-def _p_ratio(ratio: float, *samples: tuple[np.ndarray, int]) -> float:
-    """Two-sided, for the ratio of two mean losses, each given with its independent rows.
-
-    A mean of losses is near a gamma distribution, so their ratio is near an F.
-    """
-    spreads = [losses.var() / (losses.mean() ** 2 or 1) for losses, _ in samples]
-    counts = np.array([count for _, count in samples])
-    pooled = max(float(np.average(spreads, weights=counts)), 1e-9)
-    below = float(fdtr(*(2 * counts / pooled), ratio))
-    return 2 * min(below, 1 - below)
+        worst, others = np.split(order, [count])
+        if shares[worst].sum() <= 0.5:
+            continue
+        loss = float(np.average(losses[others], weights=weights[others]))
+        if promise.p(max(loss, promise.loss), losses[others], independent) >= CHANCE:
+            assert rows.lines is not None
+            return {"culprits": tuple(rows.lines[worst].tolist()), "loss_of_others": loss}
+    return {}

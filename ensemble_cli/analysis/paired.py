@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-LEVEL = 0.05
+CHANCE = 0.05
+"""The level of every test."""
 MARGIN = 0.05
 """Two methods count as equal when they are shown to be within this share of each other."""
 OVERLAP = 2
@@ -37,7 +38,7 @@ class Estimate:
         variance = np.var(values, ddof=1) * (1 / count + overlap) if count > 1 else np.nan
         return cls(float(np.mean(values)), float(np.sqrt(variance)), count - 1)
 
-    def interval(self, level: float = LEVEL) -> tuple[float, float]:
+    def interval(self, level: float = CHANCE) -> tuple[float, float]:
         half = float(stdtrit(self.freedom, 1 - level / 2)) * self.error
         return self.mean - half, self.mean + half
 

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import scipy  # whose stats take a second to load, and do so at first use
 
-from ensemble_cli.analysis.paired import LEVEL, holm
+from ensemble_cli.analysis.paired import CHANCE, holm
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,13 @@ class Ranks:
     def critical_difference(self) -> float:
         """Nemenyi's: mean ranks further apart than this differ."""
         sets, methods = self.errors.shape
-        q = scipy.stats.studentized_range.ppf(1 - LEVEL, methods, np.inf) / np.sqrt(2)
+        q = scipy.stats.studentized_range.ppf(1 - CHANCE, methods, np.inf) / np.sqrt(2)
         return float(q * np.sqrt(methods * (methods + 1) / (6 * sets)))
 
     @property
     def least_sets(self) -> int:
         """With fewer, even a method that wins on all is not significant after the correction."""
-        return int(np.log2(2 * len(self.pairs) / LEVEL)) + 1
+        return int(np.log2(2 * len(self.pairs) / CHANCE)) + 1
 
     def log_ratios(self, method: int, against: int) -> np.ndarray:
         """(data set,). Errors in different units can be compared only as ratios."""
@@ -72,12 +72,12 @@ class Ranks:
     def groups(self) -> list[list[int]]:
         """The longest runs of methods, by rank, of which no two are shown to differ."""
         order, groups = self.order, list[list[int]]()
-        if self.friedman[1] >= LEVEL:
+        if self.friedman[1] >= CHANCE:
             return [order]
         for start in range(len(order)):
             group = order[start : start + 1]
             for method in order[start + 1 :]:
-                if any(self.pairs[other, method] < LEVEL for other in group):
+                if any(self.pairs[other, method] < CHANCE for other in group):
                     break
                 group.append(method)
             if not groups or group[-1] != groups[-1][-1]:

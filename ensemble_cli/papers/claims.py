@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from ensemble_cli.analysis.paired import LEVEL, Estimate
+from ensemble_cli.analysis.paired import CHANCE, Estimate
 from ensemble_cli.papers.verdicts import published
 from ensemble_cli.report.formats import p_value
 from ensemble_cli.storage.run import Run
@@ -38,7 +38,7 @@ def _share(run: Run, difference: float, against: str) -> str:
 def beats(run: Run, method: str, against: str) -> Finding:
     row = _pair(run, method, against)
     evidence = f"MSE {_share(run, row['difference'], against)}, {p_value(row['p'])}"
-    return f"{method} beats {against}", evidence, _verdict(row["p"] < LEVEL, row["difference"] < 0)
+    return f"{method} beats {against}", evidence, _verdict(row["p"] < CHANCE, row["difference"] < 0)
 
 
 def equals(run: Run, method: str, against: str) -> Finding:
@@ -48,7 +48,7 @@ def equals(run: Run, method: str, against: str) -> Finding:
     )
     mean = run.table("summary").set_index("method").mse[against]
     apart = min(abs(row["low"]), abs(row["high"])) > 0.05 * mean and row["low"] * row["high"] > 0
-    equal = row["p_equal"] < LEVEL
+    equal = row["p_equal"] < CHANCE
     return f"{method} equals {against}", evidence, _verdict(equal or apart, equal)
 
 
@@ -57,7 +57,7 @@ def cuts(run: Run, method: str, term: str, against: str) -> Finding:
     evidence = (
         f"{terms[method]:.2g} against {terms[against]:.2g} ({against}), {p_value(row[f'p_{term}'])}"
     )
-    verdict = _verdict(row[f"p_{term}"] < LEVEL, row[f"difference_{term}"] < 0)
+    verdict = _verdict(row[f"p_{term}"] < CHANCE, row[f"difference_{term}"] < 0)
     return f"{method} cuts {term.replace('2', '²')}", evidence, verdict
 
 
@@ -86,8 +86,8 @@ def every_k_beats_one(run: Run) -> Finding:
     errors = curves.pivot_table(index=["repeat", "fold"], columns="members", values="test")
     errors = errors.dropna(axis=1)
     gaps = [_estimate(run, (errors[k] - errors[1]).to_numpy()) for k in errors.columns[1:]]
-    better = sum(gap.p_below(0) < LEVEL for gap in gaps)  # all must be, so no correction is due
-    worse = sum(gap.p_above(0) < LEVEL / len(gaps) for gap in gaps)
+    better = sum(gap.p_below(0) < CHANCE for gap in gaps)  # all must be, so no correction is due
+    worse = sum(gap.p_above(0) < CHANCE / len(gaps) for gap in gaps)
     evidence = f"of {len(gaps)} values of k, {better} shown better and {worse} worse"
     return (
         "every k > 1 beats k = 1",
@@ -120,7 +120,7 @@ def _steps(run: Run, method: str) -> pd.DataFrame:
 
 def _unless_rejected(p: float) -> str:
     """For what the paper saw in its own few runs, which more runs can refute but not prove."""
-    return "consistent with" if p >= LEVEL else "fails"
+    return "consistent with" if p >= CHANCE else "fails"
 
 
 def sizes_within(run: Run, method: str, least: int, most: int) -> Finding:
@@ -140,7 +140,7 @@ def anticorrelated(run: Run, method: str, control: str) -> Finding:
         f"{means.opposite_random.mean():.0%}, {p_value(gap.p_differs())}; yet correlation "
         f"{means.correlation.mean():+.2f}"
     )
-    verdict = _verdict(gap.p_differs() < LEVEL, gap.mean > 0)
+    verdict = _verdict(gap.p_differs() < CHANCE, gap.mean > 0)
     return f"{method} finds members that err the other way", evidence, verdict
 
 
@@ -148,7 +148,7 @@ def minima_coincide(run: Run, method: str, share: float, more: bool) -> Finding:
     """In that `share` of the runs or, with `more`, in more than that."""
     runs = _steps(run, method).groupby("repeat")
     same = runs["validation"].idxmin() == runs["test"].idxmin()
-    low, high = scipy.stats.binomtest(int(same.sum()), len(same)).proportion_ci(1 - LEVEL)
+    low, high = scipy.stats.binomtest(int(same.sum()), len(same)).proportion_ci(1 - CHANCE)
     claim = f"{method}: minima coincide in {'more than ' * more}{share:.0%} of runs"
     evidence = f"{same.mean():.0%} ({low:.0%} to {high:.0%})"
     seen = scipy.stats.binomtest(round(share * NAVONE_RUNS), NAVONE_RUNS, same.mean()).pvalue

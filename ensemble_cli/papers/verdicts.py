@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_cli.analysis.paired import LEVEL, Estimate
+from ensemble_cli.analysis.paired import CHANCE, Estimate
 from ensemble_cli.config import yaml_text
 from ensemble_cli.resources import DATA
 from ensemble_cli.storage.run import Record, Run
@@ -51,7 +51,7 @@ def _next_rerun(values: Sequence[float] | np.ndarray, least: float = 0) -> Estim
 
 def margin(printed: str, reruns: Sequence[float]) -> float:
     """How far from the mean a printed figure may lie, with its rounding, as one more rerun."""
-    low, high = _next_rerun(reruns).interval(LEVEL)
+    low, high = _next_rerun(reruns).interval(CHANCE)
     return (high - low) / 2 + 10.0 ** int(Decimal(printed).as_tuple().exponent) / 2
 
 
