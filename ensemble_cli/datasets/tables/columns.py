@@ -28,6 +28,10 @@ YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
 AS_YES, AS_NO = re.compile(rf"{YES}|1([.,]0+)?"), re.compile(rf"{NO}|0([.,]0+)?")
 POSTCODE = re.compile(r"(?i)(.*[ _.-])?(zip|plz|(zip|post|postal)[ _.-]?code)")
+OPEN_END = (
+    r"([<>≤≥]=?|over|under|(more|less|fewer) than) ?\d+|\d+ ?(\+|(or )?(more|less|fewer))|more"
+)
+MOST_BANDS = 30
 SPELLINGS = {"number": {"point", "comma"}, "date": {"day-first", "month-first"}}
 
 
@@ -59,6 +63,16 @@ def is_postcode(name: str, cells: pa.Array) -> bool:
     padded = matching(text, r"0\d{4,}").any() and len(pc.utf8_length(text).unique()) == 1
     labels, codes = read_labels(cells) if padded or POSTCODE.fullmatch(name) else ((), np.empty(0))
     return 0 < 2 * len(labels) < np.isfinite(codes).sum()
+
+
+def are_bands(cells: pa.Array) -> bool:
+    """Whether a column of numbers is a few whole ones with an open end, as in 0, 1, 2, 3+."""
+    if not is_text(cells) or len(sample(cells).unique()) > MOST_BANDS:
+        return False
+    distinct = words(cells.unique()).drop_null()
+    return bool(
+        matching(distinct, OPEN_END).any() and not matching(distinct, r".*\d[.,]\d.*").any()
+    )
 
 
 def learn_column(table: Table, index: int, kind: Kind, mend: str) -> tuple[Column, np.ndarray]:

@@ -11,6 +11,7 @@ import pandas as pd
 from ensemble_cli.datasets.dataset import Cases, Column, Dataset, Kind, Target
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.columns import (
+    are_bands,
     is_postcode,
     kind_of,
     learn_column,
@@ -146,7 +147,9 @@ def array_cases(names: Sequence[str], inputs: np.ndarray, spelling: Spelling = U
 
 def _kind(table: Table, index: int) -> Kind:
     kind, cells = kind_of(table.cells[index]), table.cells[index]
-    coded = kind == "number" and (index in table.nominal or is_postcode(table.names[index], cells))
+    coded = kind == "number" and (
+        index in table.nominal or is_postcode(table.names[index], cells) or are_bands(cells)
+    )
     return "category" if coded else kind
 
 
