@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -101,6 +102,42 @@ def test_a_time_of_day_wraps_around_midnight_and_a_dotted_date_stays_one(program
     assert column(tmp_path, [f"{d:02}.03.12" for d in range(1, 20)]).columns[0].kind == "date"
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda s: str(timedelta(seconds=s)),
+        lambda s: str(pd.Timedelta(seconds=s)),
+        lambda s: f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}",
+        lambda s: f"{s // 60}:{s % 60:02}",
+        lambda s: f"{s // 3600}h {s // 60 % 60}m {s % 60}s",
+        lambda s: f"{s / 3600} Hours" if s % 2 else f"{s / 60} mins",
+    ],
+)
+def test_a_length_of_time_is_its_seconds(tmp_path, spell):
+    seconds = 4545 * np.arange(40)
+    data = column(tmp_path, [*map(spell, seconds.tolist()), "NA"])
+    np.testing.assert_allclose(data.inputs[:, 0], [*seconds, np.nan])
+    assert "read as seconds" in " ".join(data.notes)
+
+
+def test_lengths_of_time_are_alike_in_every_format_and_as_a_target(program):
+    hours = np.arange(-5, 55)
+    table = pd.DataFrame(
+        {"wait": pd.to_timedelta(hours, "h"), "y": [f"0:{hour + 5:02}:30" for hour in hours]}
+    )
+    table.to_parquet("new.parquet")
+    book = openpyxl.Workbook()
+    for row in [["wait"], *([timedelta(hours=hour)] for hour in range(1, 55))]:
+        book.active.append(row)
+    book.save("new.xlsx")
+    program.fit(table)
+    for name in ("train.csv", "new.parquet", "new.xlsx"):
+        found = program(f"predict m {name}").table.prediction
+        np.testing.assert_allclose(found, 60 * hours[-len(found) :] + 330, atol=0.1)
+    assert json.loads(program("evaluate m train.csv --format json").out)["rmse"] < 0.1
+    assert "'90' is no length of time" in program.predict("wait\n90\n", status=2).err
+
+
 def test_one_unit_makes_a_number_which_new_rows_may_leave_bare(program):
     table = flats()
     power = [f"{area} bhp" if n % 5 else str(area) for n, area in enumerate(table.area)]
@@ -116,6 +153,7 @@ def test_one_unit_makes_a_number_which_new_rows_may_leave_bare(program):
         (["1 year", "2 years", "3 years"] * 5, "number"),
         (["< 1 year", "2 years", "10+ years", "3 years", "4 years"] * 5, "category"),
         (["1st", "2nd", "3rd"] * 5, "category"),
+        (["50:50", "60:40", "70:30"] * 5, "category"),
         (["0", "1", "2", "3+"] * 5, "category"),
         (["2", "3", "4", "5more"] * 5, "category"),
         (["1", "2", "3", "4", ">4", "never"] * 5, "category"),

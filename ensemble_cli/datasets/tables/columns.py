@@ -12,6 +12,7 @@ from ensemble_cli.datasets.dataset import UNSEEN, Column, Kind
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.clock import are_times, read_clock
 from ensemble_cli.datasets.tables.dates import are_dates, read_dates
+from ensemble_cli.datasets.tables.durations import DURATION, are_durations
 from ensemble_cli.datasets.tables.labels import label_reader, read_labels, read_words
 from ensemble_cli.datasets.tables.numbers import are_numbers, percent_signs, read_numbers
 from ensemble_cli.datasets.tables.table import (
@@ -22,7 +23,7 @@ from ensemble_cli.datasets.tables.table import (
     sample,
     words,
 )
-from ensemble_cli.datasets.tables.units import count_measured, unit_of
+from ensemble_cli.datasets.tables.units import FEW_LABELS, count_measured, unit_of
 
 YES = "yes|y|true|t|on|ja|wahr|oui|vrai|sí|si"
 NO = "no|n|false|f|off|nein|falsch|non|faux"
@@ -49,6 +50,8 @@ def kind_of(cells: pa.Array) -> Kind:
         return "time"
     if 2 * are_dates(text).sum() >= len(text):
         return "date"
+    if len(text.unique()) > FEW_LABELS and are_durations(text):
+        return "number"
     distinct = words(cells.unique()).drop_null()
     yes, no = matching(distinct, YES), matching(distinct, NO)
     one_sided = matching(distinct, "yes|no|true|false").all()  # a lone F or Y is a label
@@ -90,6 +93,8 @@ def learn_column(table: Table, index: int, kind: Kind, mend: str) -> tuple[Colum
 
 
 def unit_notes(column: Column) -> list[str]:
+    if column.unit == DURATION:
+        return [f"'{column.name}' is read as seconds: 1:30 is 90, and 1:30:00 is 5,400."]
     fractions = [f"'{column.name}' is read as fractions: 50% is 0.5."] * bool(column.percent)
     return fractions + [f"'{column.name}' is read as numbers, in {column.unit}."] * bool(
         column.unit

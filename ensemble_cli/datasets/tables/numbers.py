@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import Column
+from ensemble_cli.datasets.tables.durations import DURATION, read_durations
 from ensemble_cli.datasets.tables.table import Held, Table, is_text, mask, matching, sample, words
 from ensemble_cli.datasets.tables.units import without_unit
 
@@ -31,6 +32,8 @@ def are_numbers(text: pa.Array) -> np.ndarray:
 
 def read_numbers(table: Table, index: int, column: Column, mend: str = "") -> np.ndarray:
     """A column as finite numbers and NaN. `mend` is added to the refusal of anything else."""
+    if column.unit == DURATION and is_text(table.cells[index]):
+        return read_durations(table, index, mend)
     table = without_unit(table, index, column.unit)
     cells = table.cells[index]
     if is_text(cells):

@@ -10,7 +10,7 @@ from ensemble_cli.datasets.dataset import Cases, Column, Dataset, Target, withou
 from ensemble_cli.datasets.odd_values import declared_codes, screened
 from ensemble_cli.datasets.tables.columns import kind_of, learn_column, read_column, unit_notes
 from ensemble_cli.datasets.tables.labels import NUMBER, read_labels
-from ensemble_cli.datasets.tables.table import Spelling, Table, mask, sample, words
+from ensemble_cli.datasets.tables.table import Spelling, Table, mask, matching, sample, words
 from ensemble_cli.errors import InputError
 
 Task = Literal["regression", "classification"]
@@ -28,6 +28,8 @@ def read_target(table: Table, index: int, task: Task | None) -> Target:
         return _classes(table, index, kind)
     if kind == "yes/no":
         return Target(name, read_column(table, index, Column(name, kind)))
+    if kind == "time" and matching(sample(table.cells[index]), r"\d+:\d\d:[\d.]+").all():
+        kind = "number"  # how long something took
     if kind != "number":
         raise InputError(
             f"{table.source}: the target '{name}' is a {kind} column, with values such as "

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensemble_cli.datasets.tables.durations import DURATION, are_durations
 from ensemble_cli.datasets.tables.table import (
     Table,
     is_text,
@@ -51,7 +52,8 @@ def unit_of(cells: pa.Array) -> str:
     """A column's commonest unit. Among plain numbers, 5k is none."""
     if not is_text(cells):
         return ""
-    text = sample(cells)
+    if are_durations(text := sample(cells)):
+        return DURATION
     for unit, count in Counter(_parts(text)[2].drop_null().to_pylist()).most_common(1):
         if count >= (len(text) if MULTIPLIERS.fullmatch(unit) else max(2, len(text) / 10)):
             return unit
