@@ -10,8 +10,10 @@ from ensemble_cli.datasets.tables.table import Held, Table, is_text, mask, match
 from ensemble_cli.datasets.tables.units import without_unit
 
 SPACE = "[ \u00a0\u202f\u2009]"
-CURRENCY = r"(?:(?:us|r)?\p{Sc}|usd|eur|gbp|chf)"
-AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+CURRENCY = r"(?:(?:us|r)?\p{Sc}|usd|eur|gbp|chf|rs[. ])"
+POWERS = {"k": 3, "m|mn|million": 6, "b|bn|billion": 9}
+"""Of ten. They count only after a currency: without one, 5m may be metres."""
+AMBIGUOUS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}(?:e[369])?"
 LARGEST_FRACTION = 10
 """A model that does not say whether a column had percent signs had none if it went past this."""
 
@@ -140,6 +142,10 @@ def _plain_numbers(text: pa.Array) -> np.ndarray | None:
 def _bare(text: pa.Array) -> pa.Array:
     """`text` less currency and percent signs, with a plain minus for − and for (brackets)."""
     text = pc.replace_substring(text, "−", "-")
+    if matching(text, rf"\D+[\d.,]+ ?(?:{'|'.join(POWERS)})").any():
+        for spelling, power in POWERS.items():
+            amount = rf"^([-+]?{CURRENCY}{SPACE}*[\d.,]+) ?(?:{spelling})$"
+            text = pc.replace_substring_regex(text, amount, rf"\1e{power}")
     text = pc.replace_substring_regex(text, rf"^([-+(]?){CURRENCY}{SPACE}*", r"\1")
     text = pc.replace_substring_regex(text, rf"{SPACE}*(?:{CURRENCY}|%)$", "")
     return pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")
