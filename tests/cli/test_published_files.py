@@ -138,6 +138,29 @@ def test_lengths_of_time_are_alike_in_every_format_and_as_a_target(program):
     assert "'90' is no length of time" in program.predict("wait\n90\n", status=2).err
 
 
+@pytest.mark.parametrize("form", ["%b-%y", "%m/%Y", "%Y %b", "%YQ%q", "%Y-Q%q", "Q%q %Y"])
+def test_a_month_or_a_quarter_is_its_first_day(tmp_path, form):
+    periods = pd.period_range("1995", periods=90, freq="Q" if "%q" in form else "M")
+    data = column(tmp_path, periods.strftime(form))
+    assert data.columns[0].kind == "date"
+    np.testing.assert_array_equal(data.inputs[:, 0], (periods.start_time - pd.Timestamp(0)).days)
+
+
+def test_days_without_a_year_and_seasons_are_not_taken_for_months(tmp_path):
+    days = pd.date_range("2024-01-01", periods=60).strftime("%b-%d")
+    seasons = [f"{year}/{(year + 1) % 100:02}" for year in range(2005, 2015)]
+    for cells in (days, seasons):
+        assert column(tmp_path, [*cells] * 3).columns[0].kind == "category"
+
+
+def test_an_amount_of_money_may_count_thousands_and_millions(tmp_path):
+    cells = ["€110.5M", "€565K", "€0", "-$1.2 bn", "Rs. 1,28,000", "$3 million"]
+    found = column(tmp_path, cells).inputs[:, 0]
+    assert sorted(found) == [-1.2e9, 0, 128_000, 565_000, 3e6, 110.5e6]
+    with pytest.raises(InputError, match=r"€1,234M.* is ambiguous"):
+        column(tmp_path, ["€1,234M", "€5M"] * 5)
+
+
 def test_one_unit_makes_a_number_which_new_rows_may_leave_bare(program):
     table = flats()
     power = [f"{area} bhp" if n % 5 else str(area) for n, area in enumerate(table.area)]

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from ensemble_cli.datasets.tables.table import Table, is_text, mask, matching, sample, words
 
 CLOCK = r"(?:(?:t|,? +)\d\d?:\d\d.*)?"
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec"
+MONTH = rf"(?:{MONTHS})[a-z]{{0,6}}\.?"
 DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{CLOCK}|\d{{4}}-(?:0\d|1[0-2])|\d{{8}}t\d{{4}}.*"
 YEAR_LAST = rf"(\d\d?)[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({CLOCK})"
@@ -16,6 +17,18 @@ NAMED = (
     rf"(?:[a-z]{{3,9}},? )?(?:{DAY}[- /]?{MONTH}|{MONTH} {DAY}),?[- /]?(?:\d{{4}}|\d\d){CLOCK}"
     rf"|{MONTH}[- ]\d{{4}}"
 )
+YEAR = r"((?:19|20)\d\d)"
+# Months and quarters, each with how its first day is spelt.
+PERIODS = {
+    rf"({MONTHS})-(69|[7-9]\d)": r"\1 19\2",
+    rf"({MONTHS})-(\d\d)": r"\1 20\2",
+    rf"{YEAR}[- ]({MONTHS})": r"\2 \1",
+    rf"(0?[1-9]|1[0-2])/{YEAR}": r"\2-\1-1",
+} | {
+    pattern: rf"\1-{3 * quarter - 2}-1"
+    for quarter in (1, 2, 3, 4)
+    for pattern in (rf"{YEAR}[-_ ]?q{quarter}", rf"q{quarter}[-_/ ]?{YEAR}")
+}
 
 # The parser would take UTC+2 as POSIX does, for two hours behind.
 OFFSET_FROM_UTC = r" *\(?(?:utc|gmt) ?([-+][\d:]+)\)?(?: \(.*\))?$"
@@ -24,7 +37,15 @@ OFFSET_FROM_UTC = r" *\(?(?:utc|gmt) ?([-+][\d:]+)\)?(?: \(.*\))?$"
 def are_dates(text: pa.Array) -> np.ndarray:
     """Which of some `words` have the shape of a date."""
     version = r"\d\.\d+\.\d\d|\d+\.\d\.\d\d"
-    return matching(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED}") & ~matching(text, version)
+    days = matching(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED}") & ~matching(text, version)
+    return days | _are_periods(text)
+
+
+def _are_periods(text: pa.Array) -> np.ndarray:
+    """Aug-10 is a spreadsheet's way to write a month, unless its numbers are a month's days."""
+    periods = matching(text, "|".join(PERIODS))
+    endings = pc.utf8_slice_codeunits(text.filter(periods), -3).unique()
+    return periods & (len(endings) < 28 or not matching(endings, r"-(0[1-9]|[12]\d|3[01])").all())
 
 
 def read_dates(table: Table, index: int, remembered: str, mend: str = "") -> np.ndarray:
@@ -35,6 +56,9 @@ def read_dates(table: Table, index: int, remembered: str, mend: str = "") -> np.
     text = words(cells)
     shaped = pc.if_else(are_dates(text), text, None)
     order = None
+    if matching(shaped, "|".join(PERIODS)).any():
+        for period, first_day in PERIODS.items():
+            shaped = pc.replace_substring_regex(shaped, f"^{period}$", first_day)
     if matching(shaped, YEAR_LAST).any():
         order = _order(table, index, shaped, remembered)
         layout = r"\3-\2-\1\4" if order == "day-first" else r"\3-\1-\2\4"

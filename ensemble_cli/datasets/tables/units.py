@@ -7,6 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ensemble_cli.datasets.tables.dates import MONTHS
 from ensemble_cli.datasets.tables.durations import DURATION, are_durations
 from ensemble_cli.datasets.tables.table import (
     Table,
@@ -20,7 +21,7 @@ from ensemble_cli.datasets.tables.table import (
 
 WITH_UNIT = r"^(?P<number>[-+−]?\.?\d[\d.,]*)(?P<gap>\s?)(?P<unit>[\pL°][\pL²³/. ]{0,10}[23]?)$"
 MULTIPLIERS = re.compile(r"k|m|b|mn|bn|mio|thousand|million|billion|lakh|cr|crore")
-NO_UNIT = r"e\d|st|nd|rd|th|eur|usd|gbp|chf"
+NO_UNIT = rf"[eq]\d|st|nd|rd|th|eur|usd|gbp|chf|{MONTHS}"
 FEW_LABELS = 20
 
 
