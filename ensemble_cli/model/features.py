@@ -16,6 +16,7 @@ from ensemble_cli.model.label_effects import (
     targets_differ,
 )
 from ensemble_cli.model.likelihoods import Likelihood
+from ensemble_cli.model.numbered import numbered_labels
 from ensemble_cli.model.preprocessing import Form, Preprocessing, apply_forms
 from ensemble_cli.model.scaling import Scale, median, scaling
 
@@ -37,11 +38,16 @@ class Feature:
 
 
 def learn_preprocessing(
-    rows: Dataset, groups: Groups, rng: np.random.Generator, scale: Scale = "standard"
+    rows: Dataset,
+    groups: Groups,
+    rng: np.random.Generator,
+    scale: Scale = "standard",
+    find_labels: bool = False,
 ) -> tuple[Preprocessing, np.ndarray]:
     """The preprocessing, and the training rows' own inputs (row, feature).
 
-    Those differ from what it would give them: a row's label effect comes from other rows.
+    Those differ from what it would give them: a row's label effect comes from other rows. To
+    `find_labels` is to give a number that acts as a label the features of a category too.
     """
     most = _most_labels(_label_counts(rows))
     spellings = _without_idle_case(rows, most)
@@ -51,21 +57,29 @@ def learn_preprocessing(
         features += _features(index, column, cells, most, spellings.get(index), rows.weights)
         if column.kind == "category" and _is_crowded(_counts(cells), most):
             crowded[index] = cells
-    plain, values = len(features), _values(features, rows.inputs)
+    values, targets = _values(features, rows.inputs), _numeric_targets(rows)
+    numbered = numbered_labels(rows, values, targets, groups) if find_labels else []
+    for index in numbered:
+        if _is_crowded(counts := _counts(rows.inputs[:, index]), most):
+            crowded[index] = rows.inputs[:, index]
+        else:
+            own = [Feature(index, Form.EQUALS, code) for code in np.flatnonzero(counts).tolist()]
+            features, values = features + own, np.c_[values, _values(own, rows.inputs)]
+    plain = len(features)
     codes, effects = np.nan_to_num(list(crowded.values()), nan=-1).astype(int), []
-    for target in _numeric_targets(rows) if crowded else ():
+    for target in targets if crowded else ():
         tables, held_out = cross_fitted_effects(codes, values, target, rows.weights, groups, rng)
         effects += list(held_out)
         for index, table in zip(crowded, tables, strict=True):
-            table = np.pad(table, (0, len(rows.columns[index].categories) - len(table)))
+            table = np.pad(table, (0, max(0, len(rows.columns[index].categories) - len(table))))
             features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
     values = np.column_stack([values, *effects]) if effects else values
 
     source, form, argument, fill, lookups = _arrays(features)
     for index, (column, cells) in enumerate(zip(rows.columns, rows.inputs.T, strict=True)):
-        if column.kind == "category" and not np.isnan(cells).any():
-            own = np.flatnonzero(source[:plain] == index)  # a blank is each label, by its share
-            fill[own] = np.average(values[:, own], axis=0, weights=rows.row_weights)
+        if (column.kind == "category" or index in numbered) and not np.isnan(cells).any():
+            its = np.flatnonzero(source[:plain] == index)  # a blank is each label, by its share
+            fill[its] = np.average(values[:, its], axis=0, weights=rows.row_weights)
     shift, spread = np.array([scaling(each, scale, rows.weights) for each in values.T]).T
     if scale == "standard":  # dividing a rare indicator by its deviation would make it huge
         spread[(form != Form.VALUE) & (np.arange(len(form)) < plain) & (spread > 0)] = 1

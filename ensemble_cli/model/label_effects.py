@@ -99,7 +99,7 @@ def cross_fitted_effects(
     return [each[:-1] for each in effects], held_out
 
 
-class _Labels:
+class Labels:
     """One column's rows by their label. No label counts as one more, after the last."""
 
     def __init__(self, codes: np.ndarray, size: int, weights: Weights = None) -> None:
@@ -135,7 +135,7 @@ def _backfit(
     codes: Iterable[np.ndarray], sizes: Sequence[int], background: Background, target: np.ndarray
 ) -> list[np.ndarray]:
     """Each column's effects, with a last one of 0 for no label."""
-    columns = [_Labels(*each, background.weights) for each in zip(codes, sizes, strict=True)]
+    columns = [Labels(*each, background.weights) for each in zip(codes, sizes, strict=True)]
     effects, total = [np.zeros(size + 1) for size in sizes], np.zeros(len(target))
     for _ in range(SWEEPS):
         residuals = background.unexplained(target - total)
@@ -153,7 +153,7 @@ def targets_differ(
     codes: np.ndarray, values: np.ndarray, families: Sequence[Sequence[int]]
 ) -> Iterator[bool]:
     """For each family of labels, whether the means of any two clearly differ."""
-    labels = _Labels(codes, 1 + max(codes.max(), *map(max, families)))
+    labels = Labels(codes, 1 + max(codes.max(), *map(max, families)))
     (means, within), counts = labels.means(values), labels.counts
     for family in families:
         seen = [code for code in family if counts[code]]

@@ -84,7 +84,10 @@ def prepare(fold: Fold, config: Config, method: Method) -> tuple[Preprocessing, 
         preprocessing = scaled_as_target(likelihood, len(training.columns))
         inputs = preprocessing.encode(training.inputs)
     else:
-        preprocessing, inputs = learn_preprocessing(training, groups, rng, scaling.inputs)
+        # Networks that the config describes keep the inputs that they were sized for.
+        preprocessing, inputs = learn_preprocessing(
+            training, groups, rng, scaling.inputs, find_labels=not method.follows_pool_spec
+        )
     rows = Rows(inputs, likelihood.encode(training.target), groups, likelihood, training.weights)
     return preprocessing, TrainingFold(
         rows, config.pool_spec, fold.seed,

@@ -1,0 +1,64 @@
+"""Finding the numbers that are really labels, such as those of shops or schools."""
+
+import numpy as np
+
+from ensemble_cli.datasets.dataset import Dataset
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.model.label_effects import Background, Labels, additive_terms
+
+FEWEST, ROWS_FOR_EACH, LARGEST = 21, 3, 99_999
+"""Of fewer values, trees and ramps tell each apart. The largest bounds a model's lookup table."""
+MOST_COLUMNS, SAMPLE_ROWS = 4, 50_000
+LEAST_SHARE = 0.25
+"""Of the variance that an additive model leaves, what a column's values must explain."""
+BEYOND_CHANCE = 1.5
+"""The median squared step between neighbouring values' means, over the mean that noise gives."""
+JAGGED = 0.5
+
+
+def numbered_labels(
+    rows: Dataset, inputs: np.ndarray, targets: list[np.ndarray], groups: Groups
+) -> list[int]:
+    """The columns of whole numbers in which each value has an effect unlike its neighbours'.
+
+    `inputs` are the rows' features. Only one row of a group counts, since the others are alike.
+    """
+    ids = np.arange(len(inputs)) if groups.timed else groups.ids
+    independent = np.unique(ids, return_index=True)[1]
+    sample, candidates = independent[:: len(independent) // SAMPLE_ROWS + 1], {}
+    for index, column in enumerate(rows.columns):
+        if column.kind == "number" and _are_small_and_whole(cells := rows.inputs[:, index]):
+            values, codes = np.unique(cells[sample], return_inverse=True)
+            count = int(np.isfinite(values).sum())
+            if FEWEST <= count <= (codes < count).sum() / ROWS_FOR_EACH:
+                candidates[index] = Labels(np.where(codes < count, codes, -1), count)
+    shares = dict.fromkeys(candidates, 0.0)
+    for target in targets if candidates else ():
+        own = target[sample]
+        residuals = Background.on(additive_terms(inputs[sample], own)).unexplained(own)
+        for index, labels in candidates.items():
+            shares[index] = max(shares[index], _explained(labels, own, residuals))
+    ranked = sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_COLUMNS]
+    return sorted(index for index in ranked if shares[index] >= LEAST_SHARE)
+
+
+def _are_small_and_whole(cells: np.ndarray) -> bool:
+    return not ((cells < 0) | (cells > LARGEST) | (cells > np.floor(cells))).any()
+
+
+def _explained(labels: Labels, target: np.ndarray, residuals: np.ndarray) -> float:
+    """What the labels explain of the residuals, or 0 if their means are noise or lie on a curve.
+
+    A curve says more than labels do of a value that is new, such as next year.
+    """
+    means, within = labels.means(residuals)
+    noise = within * (1 / labels.counts[1:] + 1 / labels.counts[:-1])
+    real = (np.diff(means) ** 2 > BEYOND_CHANCE * noise).mean() >= 0.5
+    if not (real and _is_jagged(means) and _is_jagged(labels.means(target)[0])):
+        return 0.0
+    return float(1 - within / residuals[labels.codes < len(means)].var())
+
+
+def _is_jagged(means: np.ndarray) -> bool:
+    """By von Neumann's ratio, which is 1 if their order says nothing."""
+    return bool(np.mean(np.diff(means) ** 2) > JAGGED * 2 * means.var())

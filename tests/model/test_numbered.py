@@ -1,0 +1,53 @@
+"""Numbers that are really labels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ensemble_cli import EnsembleRegressor
+from ensemble_cli.datasets.dataset import Column, Dataset
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.model.numbered import numbered_labels
+from tests.making import onnx_session, rmse
+
+
+def shops(count, rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
+    numbers, shop = 1000 + rng.permutation(9000)[:count], rng.integers(count, size=rows)
+    table = pd.DataFrame({"shop": numbers[shop], "size": rng.normal(size=rows)})
+    return table, rng.normal(size=count)[shop] + table["size"] + rng.normal(0, 0.2, rows)
+
+
+def found(table, target, groups=None):
+    inputs, target = table.to_numpy(float), np.asarray(target)
+    rows = Dataset(tuple(map(Column, table)), inputs, target, "y")
+    return numbered_labels(rows, inputs, [target], groups or Groups(np.arange(len(table))))
+
+
+@pytest.mark.parametrize("count", [40, 150])
+def test_each_shop_gets_its_effect_also_in_onnx(program, count):
+    table, target = shops(count)
+    program.fit(table[:1000].assign(y=target))
+    new = pd.concat([table[1000:], pd.DataFrame({"shop": [np.nan, 7, 1e9], "size": 0.0})])
+    predicted = program.predict(new).table.prediction
+    assert rmse(predicted[:500], target[1000:].to_numpy()) < 0.3
+    assert np.abs(predicted[500:502]).max() < 0.6  # a blank or a new shop is an average one
+    program("export m --onnx m.onnx")
+    session = onnx_session("m.onnx")
+    exported = session.run(None, {session.get_inputs()[0].name: new.to_numpy(float)})[0]
+    np.testing.assert_allclose(exported.ravel(), predicted, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_curves_and_years_with_a_trend_are_no_labels(seed):
+    table, target = shops(40, 300, seed)
+    rank, noise = table.shop.rank(method="dense"), np.random.default_rng(seed).normal(size=300)
+    assert found(table, target) == [0]
+    for other in (noise, np.sin(rank / 3), target + rank):
+        assert found(table.assign(shop=rank), other) == []
+    assert found(table, target, Groups.of(table.shop)) == []  # new rows will be of new shops
+
+
+def test_networks_that_the_user_sized_read_the_columns_as_they_stand():
+    model = EnsembleRegressor("single").fit(*shops(40)).model_
+    assert model.predictors[0].ensemble.members[0].shape.inputs == 2
