@@ -149,8 +149,12 @@ def test_a_month_or_a_quarter_is_its_first_day(tmp_path, form):
 def test_days_without_a_year_and_seasons_are_not_taken_for_months(tmp_path):
     days = pd.date_range("2024-01-01", periods=60).strftime("%b-%d")
     seasons = [f"{year}/{(year + 1) % 100:02}" for year in range(2005, 2015)]
-    for cells in (days, seasons):
+    for cells in (days, days[20:40], seasons):
         assert column(tmp_path, [*cells] * 3).columns[0].kind == "category"
+    text = "day,x,y\n" + "".join(f"{day},{n % 3},{n}\n" for n, day in enumerate(days[20:40]))
+    with pytest.raises(InputError, match=r"'Jan-21' .*may be a day or a month"):
+        read(tmp_path, text, time="day")
+    assert column(tmp_path, ["Jan-24", "Feb-24", "Mar-24"] * 3).columns[0].kind == "date"
 
 
 def test_an_amount_of_money_may_count_thousands_and_millions(tmp_path):

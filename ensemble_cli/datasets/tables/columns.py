@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from ensemble_cli.datasets.dataset import UNSEEN, Column, Kind
 from ensemble_cli.datasets.odd_values import declared_codes
 from ensemble_cli.datasets.tables.clock import are_times, read_clock
-from ensemble_cli.datasets.tables.dates import are_dates, read_dates
+from ensemble_cli.datasets.tables.dates import are_dates, may_lack_years, read_dates
 from ensemble_cli.datasets.tables.durations import DURATION, are_durations
 from ensemble_cli.datasets.tables.labels import label_reader, read_labels, read_words
 from ensemble_cli.datasets.tables.numbers import are_numbers, percent_signs, read_numbers
@@ -48,7 +48,7 @@ def kind_of(cells: pa.Array) -> Kind:
         return "number"
     if 10 * are_times(text).sum() >= 9 * len(text):
         return "time"
-    if 2 * are_dates(text).sum() >= len(text):
+    if 2 * are_dates(text).sum() >= len(text) and not may_lack_years(text):
         return "date"
     if len(text.unique()) > FEW_LABELS and are_durations(text):
         return "number"

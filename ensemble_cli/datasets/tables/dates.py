@@ -37,15 +37,17 @@ OFFSET_FROM_UTC = r" *\(?(?:utc|gmt) ?([-+][\d:]+)\)?(?: \(.*\))?$"
 def are_dates(text: pa.Array) -> np.ndarray:
     """Which of some `words` have the shape of a date."""
     version = r"\d\.\d+\.\d\d|\d+\.\d\.\d\d"
-    days = matching(text, f"{YEAR_FIRST}|{YEAR_LAST}|{NAMED}") & ~matching(text, version)
-    return days | _are_periods(text)
+    shapes = YEAR_FIRST, YEAR_LAST, NAMED, *PERIODS
+    return matching(text, "|".join(shapes)) & ~matching(text, version)
 
 
-def _are_periods(text: pa.Array) -> np.ndarray:
-    """Aug-10 is a spreadsheet's way to write a month, unless its numbers are a month's days."""
-    periods = matching(text, "|".join(PERIODS))
-    endings = pc.utf8_slice_codeunits(text.filter(periods), -3).unique()
-    return periods & (len(endings) < 28 or not matching(endings, r"-(0[1-9]|[12]\d|3[01])").all())
+def may_lack_years(text: pa.Array) -> bool:
+    """Whether `words` such as aug-10 may be days. As years, few numbers recur in many months."""
+    cells = text.unique().drop_null()
+    if not matching(cells, rf"(?:{MONTHS})-(?:0[1-9]|[12]\d|3[01])").all():
+        return False
+    numbers = len(pc.utf8_slice_codeunits(cells, -2).unique())
+    return numbers >= 28 or len(cells) < 2 * numbers
 
 
 def read_dates(table: Table, index: int, remembered: str, mend: str = "") -> np.ndarray:

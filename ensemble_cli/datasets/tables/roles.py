@@ -5,8 +5,9 @@ import pyarrow.compute as pc
 
 from ensemble_cli.datasets.dataset import Kind
 from ensemble_cli.datasets.tables.columns import kind_of, learn_column
+from ensemble_cli.datasets.tables.dates import may_lack_years
 from ensemble_cli.datasets.tables.labels import NUMBER, read_labels
-from ensemble_cli.datasets.tables.table import Table, matching, words
+from ensemble_cli.datasets.tables.table import Table, mask, matching, words
 from ensemble_cli.errors import InputError
 
 PERIOD = r"(?P<year>\d{4})[-_ ]?(?:q|w|h|m|kw)(?P<part>\d\d?)"
@@ -24,6 +25,8 @@ def read_groups(table: Table, index: int) -> np.ndarray:
 def read_times(table: Table, index: int) -> np.ndarray:
     """Numbers that sort the rows, from numbers, dates, or periods such as 2024-Q1."""
     kind: Kind = found if (found := kind_of(table.cells[index])) in ("number", "time") else "date"
+    if found == "category" and may_lack_years(text := words(table.cells[index])):
+        table.refuse(index, mask(text.is_valid()), "may be a day or a month. Write its whole year.")
     if kind == "date" and matching(text := words(table.cells[index]), PERIOD).all():
         year, part = (
             each.cast("int64").to_numpy() for each in pc.extract_regex(text, PERIOD).flatten()
