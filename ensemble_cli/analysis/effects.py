@@ -35,8 +35,8 @@ def effects(
 
 
 def _effect(predictor: Predictor, index: int, bins: list[np.ndarray], cells: np.ndarray) -> Effect:
-    inputs = predictor.preprocessing.exactly(cells.reshape(-1, cells.shape[2]))
-    predictions = predictor.ensemble.predict(inputs.astype(np.float32))  # in half the time
+    inputs = predictor.preprocessing.encode(cells.reshape(-1, cells.shape[2]))
+    predictions = predictor.ensemble.predict(inputs)  # in single precision, for half the time
     means = predictions.reshape(*cells.shape[:2], -1).mean(axis=1)
     return Effect(index, np.array([values.mean() for values in bins]), means)
 
