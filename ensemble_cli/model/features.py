@@ -57,7 +57,8 @@ def learn_preprocessing(
         features += _features(index, column, cells, most, spellings.get(index), rows.weights)
         if column.kind == "category" and _is_crowded(_counts(cells), most):
             crowded[index] = cells
-    values, targets = _values(features, rows.inputs), _numeric_targets(rows)
+    values = _values(features, rows.inputs)
+    targets = _numeric_targets(rows) if find_labels or crowded else []
     numbered = numbered_labels(rows, values, targets, groups) if find_labels else []
     for index in numbered:
         if _is_crowded(counts := _counts(rows.inputs[:, index]), most):
