@@ -45,7 +45,7 @@ def _bins(column: Column, cells: np.ndarray) -> list[np.ndarray]:
     """The sorted cells of each: the commonest labels or runs of numbers, and then the blanks."""
     present, blanks = np.sort(cells[~np.isnan(cells)]), cells[np.isnan(cells)]
     starts = np.unique(present, return_index=True)[1]
-    if column.kind != "category" and len(starts) > BINS:
+    if not column.labelled and len(starts) > BINS:
         count = max(1, min(BINS, len(present) // LEAST_IN_BIN))
         cuts = np.arange(count) * len(present) // count
         # A value that many rows share stays whole, and apart from its neighbours.
@@ -53,6 +53,6 @@ def _bins(column: Column, cells: np.ndarray) -> list[np.ndarray]:
         ends = np.r_[starts, len(present)][heaps + 1]
         starts = np.union1d(np.searchsorted(present, present[cuts]), ends[ends < len(present)])
     bins = sorted(np.split(present, starts[1:]), key=len, reverse=True)[: 2 * BINS]
-    bins = bins[:BINS] if column.kind == "category" else bins
+    bins = bins[:BINS] if column.labelled else bins
     kept = sorted((each for each in bins if len(each) >= LEAST_IN_BIN), key=lambda each: each[0])
     return kept + [blanks] * (len(blanks) >= LEAST_IN_BIN)

@@ -57,7 +57,7 @@ def learn_spread(
     limits[1, -1] = max(limits[1, -1], signals[:, -1].max())
     gains = np.r_[BEYOND * stretch, 0, 1, BEYOND]
     complete = [not column.gaps for column in held_out.columns]
-    labelled = [column.kind == "category" for column in held_out.columns]
+    labelled = [column.labelled for column in held_out.columns]
     unknown = variances * np.array([complete, labelled])
     below, above = (HeldOutErrors.of(sign * z, weights, groups.count) for sign in (-1, 1))
     spread = Spread(families, territory, network, limits, gains, unknown, below, above)

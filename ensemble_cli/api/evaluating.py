@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ensemble_cli.analysis.evaluation import Evaluation, evaluate
 from ensemble_cli.api.prediction import as_trained
-from ensemble_cli.datasets.dataset import without_codes
 from ensemble_cli.datasets.tables import Spelling
 from ensemble_cli.datasets.tables.labelled import read_labelled
 from ensemble_cli.model.doubts import Doubts
@@ -35,7 +34,7 @@ def evaluate_file(
         assert rows.lines is not None
         (doubts := Doubts(model.columns)).see(rows.inputs, rows.lines, "line")
         notes += [*rows.notes, *doubts.notes()]
-        forecast = predictor.forecast(without_codes(model.columns, rows.inputs))
+        forecast = predictor.forecast(model.columns, rows.inputs)
         promised = predictor.expected.get(forecast.likelihood.loss_name)
         evaluations.append(evaluate(forecast, rows, promised, level or LEVEL))
     return evaluations, list(dict.fromkeys(notes))

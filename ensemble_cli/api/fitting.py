@@ -1,6 +1,6 @@
 """Fitting a deployable model on all rows, with an error estimate from rows that it never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -14,6 +14,7 @@ from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.model.model import Model, Predictor
+from ensemble_cli.model.numbered import are_small_and_whole
 from ensemble_cli.running.final_fit import Estimate, FinalFit, FoldFits
 from ensemble_cli.running.provenance import versions
 from ensemble_cli.running.runner import Watcher, make_plan
@@ -64,15 +65,7 @@ def fit_model(
     about = {"method": method.name, "config": recipe, "versions": versions()}
     about |= {"weight": config.data.weight} if config.data.weight else {}
     about |= {} if config.data.header else {"header": sources[0].dataset.header}
-    rows = [source.whole(config).train for source in sources]
-    columns = tuple(
-        column.trained_on(
-            np.concatenate(
-                [s.dataset.inputs[own, index] for s, own in zip(sources, rows, strict=True)]
-            )
-        )
-        for index, column in enumerate(sources[0].dataset.columns)
-    )
+    columns = tuple(_trained_columns(targets))
     with one_thread([]), ThreadPoolExecutor(workers.cores(gpu=False)) as threads:
         predictors = [each.predictor(columns, estimate, threads) for each in targets]
     return Model(columns, tuple(predictors), about)
@@ -122,3 +115,13 @@ class _Fitting:
         whole = self.source.whole(self.final.config)
         whole = replace(whole, dataset=replace(dataset, columns=columns))
         return appraised(bare, whole, fitted, estimate, calibrate, threads)
+
+
+def _trained_columns(targets: Sequence[_Fitting]) -> Iterator[Column]:
+    """With what the training rows of any target held."""
+    tables = [(t.source.dataset.inputs, t.source.whole(t.final.config).train) for t in targets]
+    learnt = [each.done[each.final].preprocessing for each in targets]
+    for index, column in enumerate(targets[0].source.dataset.columns):
+        cells = np.concatenate([inputs[rows, index] for inputs, rows in tables])
+        numbered = any(each.reads_as_labels(index) for each in learnt)
+        yield column.trained_on(cells, numbered and are_small_and_whole(cells))

@@ -32,11 +32,24 @@ class Column:
     low: float = field(default=-np.inf, compare=False)
     high: float = field(default=np.inf, compare=False)
     gaps: bool = field(default=False, compare=False)
+    numbers: tuple[int, ...] = field(default=(), compare=False)  # all, if they act as labels
 
-    def trained_on(self, cells: np.ndarray) -> Column:
+    def trained_on(self, cells: np.ndarray, numbered: bool = False) -> Column:
         present = cells[~np.isnan(cells)]
         low, high = float(present.min(initial=np.inf)), float(present.max(initial=-np.inf))
-        return replace(self, low=low, high=high, gaps=len(present) < len(cells))
+        numbers = tuple(np.unique(present).astype(int).tolist()) if numbered else ()
+        return replace(self, low=low, high=high, gaps=len(present) < len(cells), numbers=numbers)
+
+    @property
+    def labelled(self) -> bool:
+        """Whether its values are labels, so that one says nothing of the next."""
+        return self.kind == "category" or bool(self.numbers)
+
+    def is_new(self, cells: np.ndarray) -> np.ndarray:
+        """Which cells hold a label that training did not."""
+        if self.numbers:
+            return ~(np.isin(cells, self.numbers + self.codes) | np.isnan(cells))
+        return (cells == UNSEEN) & (self.kind in ("category", "yes/no"))
 
     @property
     def empty(self) -> bool:

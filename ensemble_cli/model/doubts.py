@@ -28,7 +28,7 @@ class Doubts:
         ranges = zip(self.columns, lows.tolist(), highs.tolist(), strict=True)
         for index, (column, low, high) in enumerate(ranges):
             inside = column.low <= low and high <= column.high and low != UNSEEN
-            if (inside and not column.codes) or column.empty:
+            if (inside and not (column.codes or column.numbers)) or column.empty:
                 continue
             blank = np.isnan(cells := inputs[:, index])
             self.blanks[index] += int(blank.sum())
@@ -58,16 +58,16 @@ def _doubts(
     column: Column, cells: np.ndarray, blank: np.ndarray
 ) -> Iterator[tuple[np.ndarray, str, str]]:
     if not column.gaps:
-        filled = "a mix of labels" if column.kind == "category" else "a typical value"
+        filled = "a mix of labels" if column.labelled else "a typical value"
         yield (
             blank,
             "empty",
             f"It never was in training, and is filled with {filled}. {LESS_RELIABLE}",
         )
-    if column.kind in ("category", "yes/no"):
-        yield cells == UNSEEN, "a category unseen in training", LESS_RELIABLE
-        return
     coded, margin = np.isin(cells, column.codes), FAR * (column.high - column.low)
-    far = (cells < column.low - margin) | (cells > column.high + margin)
     yield coded, "a code for a missing value", "It is read as missing, as in training."
-    yield far & ~coded, "far outside the training range", LESS_RELIABLE
+    if column.labelled or column.kind == "yes/no":
+        yield column.is_new(cells), "a category unseen in training", LESS_RELIABLE
+    else:
+        far = (cells < column.low - margin) | (cells > column.high + margin)
+        yield far & ~coded, "far outside the training range", LESS_RELIABLE

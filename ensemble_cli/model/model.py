@@ -1,5 +1,6 @@
 """A deployable model: how to read its inputs, and for each target an ensemble."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,13 +34,15 @@ class Predictor:
         """The metrics on held-out rows, if there were any."""
         return self.about.get("expected", {})
 
-    def predict(self, cells: np.ndarray) -> np.ndarray:
-        """(row, value). In double precision, so that batching has no effect."""
-        return self.forecast(cells, scaled=False).predictions
+    def forecast(
+        self, columns: Sequence[Column], cells: np.ndarray, scaled: bool = True
+    ) -> Forecast:
+        """The predictions and, if `scaled`, what their intervals need.
 
-    def forecast(self, cells: np.ndarray, scaled: bool = True) -> Forecast:
-        """The predictions and, if `scaled`, what their intervals need."""
+        They are made in double precision, so that batching has no effect.
+        """
         ensemble, spread = self.ensemble, self.uncertainty.spread
+        cells = without_codes(columns, cells)
         outputs = len(ensemble.members) * max(1, len(self.classes))
         step = max(1024, CHUNK_CELLS // (len(self.preprocessing.source) + outputs))
         predictions = np.empty((len(cells), max(1, len(self.classes))))
@@ -50,7 +53,7 @@ class Predictor:
             each = ensemble.each(inputs)
             predictions[rows] = ensemble.likelihood.finish(ensemble.combine(each))
             if scaled and spread:
-                scales[rows] = spread.predict(cells[rows], inputs, each, predictions[rows])
+                scales[rows] = spread.predict(columns, cells[rows], inputs, each, predictions[rows])
         return Forecast(predictions, scales, ensemble.likelihood, self.uncertainty)
 
 
@@ -65,8 +68,7 @@ class Model:
         return [each.predictions for each in self.forecast(inputs, scaled=False)]
 
     def forecast(self, inputs: np.ndarray, scaled: bool = True) -> list[Forecast]:
-        cells = without_codes(self.columns, inputs)
-        return [predictor.forecast(cells, scaled) for predictor in self.predictors]
+        return [predictor.forecast(self.columns, inputs, scaled) for predictor in self.predictors]
 
     def importance(self, predictor: Predictor) -> dict[str, float]:
         """By column, the greatest first. Empty if the model does not hold it."""

@@ -27,7 +27,7 @@ def numbered_labels(
     independent = np.unique(ids, return_index=True)[1]
     sample, candidates = independent[:: len(independent) // SAMPLE_ROWS + 1], {}
     for index, column in enumerate(rows.columns):
-        if column.kind == "number" and _are_small_and_whole(cells := rows.inputs[:, index]):
+        if column.kind == "number" and are_small_and_whole(cells := rows.inputs[:, index]):
             values, codes = np.unique(cells[sample], return_inverse=True)
             count = int(np.isfinite(values).sum())
             if FEWEST <= count <= (codes < count).sum() / ROWS_FOR_EACH:
@@ -42,7 +42,7 @@ def numbered_labels(
     return sorted(index for index in ranked if shares[index] >= LEAST_SHARE)
 
 
-def _are_small_and_whole(cells: np.ndarray) -> bool:
+def are_small_and_whole(cells: np.ndarray) -> bool:
     return not ((cells < 0) | (cells > LARGEST) | (cells > np.floor(cells))).any()
 
 

@@ -62,7 +62,7 @@ def to_onnx(model: Model, level: float | None = None) -> bytes:
     graph, outputs = Graph(), []
     cells = _without_codes(graph, model.columns, "inputs")
     for predictor in model.predictors:
-        for name, value, kind, shape in _outputs(graph, predictor, cells, level):
+        for name, value, kind, shape in _outputs(graph, predictor, model.columns, cells, level):
             name = model.named(name, predictor)
             graph.nodes.append(helper.make_node("Identity", [value], [name]))
             outputs.append(helper.make_tensor_value_info(name, kind, ["row", *shape]))
@@ -88,7 +88,7 @@ def to_onnx(model: Model, level: float | None = None) -> bytes:
 
 
 def _outputs(
-    g: Graph, predictor: Predictor, cells: str, level: float | None
+    g: Graph, predictor: Predictor, columns: Sequence[Column], cells: str, level: float | None
 ) -> Iterator[tuple[str, str, int, list[int]]]:
     """Each output's name, value, type and shape beyond the rows."""
     ensemble, uncertainty, classes = predictor.ensemble, predictor.uncertainty, predictor.classes
@@ -106,7 +106,7 @@ def _outputs(
     yield "prediction", g.Squeeze(mixed, [1]), TensorProto.DOUBLE, []
     if level is not None:
         z, spread = uncertainty.z_bounds(level), uncertainty.spread
-        offsets = g.Mul(spread.onnx(g, cells, inputs, each, mixed), z) if spread else z
+        offsets = g.Mul(spread.onnx(g, columns, cells, inputs, each, mixed), z) if spread else z
         bounds = ensemble.likelihood.onnx_finish(g, g.Add(mixed, offsets))
         for side, name in enumerate(("lower", "upper")):
             yield name, g.Gather(bounds, side, axis=1), TensorProto.DOUBLE, []

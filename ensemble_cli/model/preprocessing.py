@@ -69,6 +69,11 @@ class Preprocessing:
     scale: np.ndarray
     tables: np.ndarray = field(default_factory=lambda: np.zeros((0, 1)))  # (table, label + 1)
 
+    def reads_as_labels(self, column: int) -> bool:
+        """Whether a column has both its value and the features of a category."""
+        forms = set(self.form[self.source == column].tolist())
+        return Form.VALUE in forms and bool(forms & {Form.EQUALS, Form.LOOKUP})
+
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         """Map cells (row, column) to network inputs (row, feature), in single precision."""
         encoded = np.empty((len(inputs), len(self.source)), np.float32)

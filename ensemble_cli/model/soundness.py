@@ -7,6 +7,7 @@ import numpy as np
 from ensemble_cli.datasets.dataset import Column, Kind
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.model import Model, Predictor
+from ensemble_cli.model.numbered import LARGEST
 
 
 def checked(model: Model) -> Model:
@@ -35,6 +36,7 @@ def _is_column(column: Column) -> bool:
         column.kind in get_args(Kind)
         and all(isinstance(each, str) for each in texts)
         and all(isinstance(each, int | float) for each in (column.low, column.high, *column.codes))
+        and all(isinstance(each, int) and 0 <= each <= LARGEST for each in column.numbers)
         and isinstance(column.gaps, bool)
         and (column.empty or -span <= column.low <= column.high <= span)
     )

@@ -6,12 +6,13 @@ The scale is learnt from held-out errors, and grows where a row is unlike the tr
 z has one distribution for all rows: that of the held-out errors over their own held-out scales.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ensemble_cli.datasets.dataset import UNSEEN
+from ensemble_cli.datasets.dataset import UNSEEN, Column
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.members import Network
 
@@ -45,6 +46,15 @@ def disagreement(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.sqrt(weights @ (predictions - weights @ predictions) ** 2)[:, None]
 
 
+def _onnx_is_new(g: Any, column: Column, cells: str) -> str:
+    if not column.numbers:
+        return g.number(g.Equal(cells, UNSEEN))
+    new = ~np.isin(np.arange(max(column.numbers) + 2), column.numbers)
+    whole = g.And(g.Equal(g.Floor(cells), cells), g.GreaterOrEqual(cells, 0.0))
+    places = g.whole(g.Where(whole, g.Min(cells, len(new) - 1.0), len(new) - 1.0))
+    return g.number(g.And(g.Gather(new, places), g.Not(g.missing(cells))))
+
+
 @dataclass(frozen=True, eq=False)
 class Spread:
     families: np.ndarray  # (family, member): each member's weight, in the row of its kind
@@ -59,18 +69,23 @@ class Spread:
     above: HeldOutErrors  # of z
 
     def predict(
-        self, cells: np.ndarray, inputs: np.ndarray, each: np.ndarray, mixed: np.ndarray
-    ) -> np.ndarray:
+        self, columns: Sequence[Column], cells: np.ndarray, inputs: np.ndarray, each: np.ndarray,
+        mixed: np.ndarray,
+    ) -> np.ndarray:  # fmt: skip
         """Scales (row, below and above), given each member's predictions and the ensemble's."""
         weights = self.families.sum(axis=1)
         apart = disagreement((self.families / weights[:, None]) @ each[..., 0], weights)
         signals = np.hstack([inputs, mixed, apart, self.territory.distances(inputs)])
         beyond = (signals - np.clip(signals, *self.limits)) * self.gains
-        added = np.isnan(cells) @ self.unknown[0] + (cells == UNSEEN) @ self.unknown[1]
-        added += np.einsum("rs,rs->r", beyond, beyond)
+        added = np.isnan(cells) @ self.unknown[0] + np.einsum("rs,rs->r", beyond, beyond)
+        for index in np.flatnonzero(self.unknown[1]).tolist():
+            added += columns[index].is_new(cells[:, index]) * self.unknown[1, index]
         return np.sqrt(np.exp(2 * self.scales.predict(signals)) + added[:, None])
 
-    def onnx(self, g: Any, cells: str, inputs: str, each: list[str], mixed: str) -> str:
+    def onnx(
+        self, g: Any, columns: Sequence[Column], cells: str, inputs: str, each: list[str],
+        mixed: str,
+    ) -> str:  # fmt: skip
         weights = self.families.sum(axis=1, keepdims=True)
         kinds = g.MatMul(g.Concat(*each, axis=1), (self.families / weights).T)
         apart = g.Sub(kinds, g.MatMul(kinds, weights))
@@ -82,7 +97,11 @@ class Spread:
             g.Exp(g.Mul(self.scales.onnx(g, signals), 2.0)),
             g.ReduceSum(g.Mul(beyond, beyond), [1]),
             g.MatMul(g.number(g.missing(cells)), self.unknown[0, :, None]),
-            g.MatMul(g.number(g.Equal(cells, UNSEEN)), self.unknown[1, :, None]),
+            *(
+                g.Mul(_onnx_is_new(g, columns[index], g.Gather(cells, [index], axis=1)), variance)
+                for index, variance in enumerate(self.unknown[1])
+                if variance
+            ),
         )
         return g.Sqrt(variances)
 

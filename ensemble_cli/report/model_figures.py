@@ -13,6 +13,7 @@ from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.model.insight import LEVEL, Effect
 from ensemble_cli.report.drawing import COLOURS, draw_confusion, shortened, wrapped
 from ensemble_cli.report.formats import figure
+from ensemble_cli.report.model_text import spelt
 
 BLUE = COLOURS[1]
 SHOWN_INPUTS, SHOWN_CLASSES = 15, 6
@@ -52,7 +53,7 @@ def effect(
 ) -> Figure:
     """`outputs` names the curves, and `span` is that of the predictions' axis."""
     made, axes = _panel(3.0 + 0.2 * (len(outputs) > 1) * -(-len(outputs) // 3))
-    blank, labelled = np.isnan(shown.places), column.kind in ("category", "yes/no")
+    blank, labelled = np.isnan(shown.places), column.labelled or column.kind == "yes/no"
     places = np.arange(len(blank)) if labelled else shown.places[~blank]
     lines = []
     for colour, output in zip(COLOURS[1:], outputs, strict=False):
@@ -64,8 +65,7 @@ def effect(
         if blank.any():
             axes.axhline(values[blank][0], color=colour, ls=":", lw=1)
     if labelled:
-        names = column.categories or ("no", "yes")
-        ticks = ["(blank)" if np.isnan(code) else names[int(code)] for code in shown.places]
+        ticks = [spelt(column, place) or "(blank)" for place in shown.places.tolist()]
         axes.set_yticks(places, [shortened(tick, 20) for tick in ticks])
         axes.set(xlabel=label, xlim=span, ylim=(len(places) - 0.5, -0.5))
         axes.grid(axis="y", color="#e3e6ea")

@@ -149,12 +149,13 @@ def _values(column: Column) -> str:
         more = len(column.categories) - LISTED_LABELS
         said = ", ".join(column.categories[:LISTED_LABELS]) + f" and {more:,} more" * (more > 0)
     else:
-        ends = dict.fromkeys(str(_spelt(column, end)) for end in (column.low, column.high))
+        ends = dict.fromkeys(str(spelt(column, end)) for end in (column.low, column.high))
         said = (", " if column.kind == "yes/no" else " to ").join(ends)
-    return f"{said} {column.unit}".rstrip() + ", or blank" * column.gaps
+    said = f"{said} {column.unit}".rstrip() + ", as labels" * bool(column.numbers)
+    return said + ", or blank" * column.gaps
 
 
-def _spelt(column: Column, value: float, plain: bool = False) -> Any:
+def spelt(column: Column, value: float, plain: bool = False) -> Any:
     """A cell as the user would write it or, if `plain`, with a number left as one."""
     if np.isnan(value):
         return None
@@ -164,6 +165,8 @@ def _spelt(column: Column, value: float, plain: bool = False) -> Any:
         return "{:02}:{:02}".format(*divmod(round(1440 * value), 60))
     if column.kind != "number":
         return (column.categories or ("no", "yes"))[int(value)]
+    if column.numbers and not plain:
+        return f"{value:.0f}"
     return value if plain else f"{100 * value:g}%" if column.percent else figure(value, digits=7)
 
 
@@ -172,7 +175,7 @@ def model_json(model: Model, predictor: Predictor) -> dict[str, Any]:
     for each in predictor.insight.effects if predictor.insight else ():
         column, means = model.columns[each.column], each.predictions
         effects[column.name] = {
-            "values": [_spelt(column, place, plain=True) for place in each.places.tolist()],
+            "values": [spelt(column, place, plain=True) for place in each.places.tolist()],
             "predictions": (means if predictor.classes else means[:, 0]).tolist(),
         }
     return {

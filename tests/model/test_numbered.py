@@ -1,5 +1,7 @@
 """Numbers that are really labels."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,3 +53,25 @@ def test_noise_curves_and_years_with_a_trend_are_no_labels(seed):
 def test_networks_that_the_user_sized_read_the_columns_as_they_stand():
     model = EnsembleRegressor("single").fit(*shops(40)).model_
     assert model.predictors[0].ensemble.members[0].shape.inputs == 2
+
+
+@pytest.mark.parametrize("count", [40, 150])
+def test_a_new_shop_gets_a_note_and_an_interval_that_covers_it(program, count):
+    table, target = shops(count + 40, 2000)
+    new = table.shop.isin(table.shop.unique()[:40])
+    program.fit(table[~new].assign(y=target))
+    odd = pd.DataFrame({"shop": [np.nan, -1, table.shop[~new].min() + 0.5, 1e9], "size": 0.0})
+    result = program.predict(pd.concat([table, odd]), "--interval 0.9")
+    assert f"'shop' is a category unseen in training in {new.sum() + 3:,} of" in result.said
+    bounds = result.table[["lower", "upper"]]
+    assert target.between(bounds.lower[:2000], bounds.upper[:2000])[new].mean() > 0.8
+    assert (bounds.upper - bounds.lower)[:2000][~new].mean() < 1.5
+
+    program("export m --onnx m.onnx --interval 0.9")
+    cells = {"inputs": pd.concat([table, odd]).to_numpy(float)}
+    exported = onnx_session("m.onnx").run(["lower", "upper"], cells)
+    np.testing.assert_allclose(np.transpose(exported), bounds, rtol=1e-6, atol=1e-6)
+
+    effect = json.loads(program("show m --format json").out)["effects"]["shop"]
+    means = (target - table["size"]).groupby(table.shop).mean()[effect["values"]]
+    assert np.corrcoef(means, effect["predictions"])[0, 1] > 0.95
