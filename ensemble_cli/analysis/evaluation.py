@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import fdtr
 from scipy.stats import betabinom
 
-from ensemble_cli.analysis.paired import CHANCE
+from ensemble_cli.analysis.chance import CHANCE
 from ensemble_cli.datasets.dataset import UNSEEN, Dataset
 from ensemble_cli.model.forecast import Forecast
 from ensemble_cli.model.intervals import effective_rows

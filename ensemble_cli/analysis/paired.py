@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-CHANCE = 0.05
-"""The level of every test."""
+from ensemble_cli.analysis.chance import CHANCE
+
 MARGIN = 0.05
 """Two methods count as equal when they are shown to be within this share of each other."""
 OVERLAP = 2

@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 import scipy  # whose stats take a second to load, and do so at first use
 
-from ensemble_cli.analysis.paired import CHANCE, holm
+from ensemble_cli.analysis.chance import CHANCE
+from ensemble_cli.analysis.paired import holm
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from ensemble_cli.analysis.paired import CHANCE, Estimate
+from ensemble_cli.analysis.chance import CHANCE
+from ensemble_cli.analysis.paired import Estimate
 from ensemble_cli.papers.verdicts import published
 from ensemble_cli.report.formats import p_value
 from ensemble_cli.storage.run import Run

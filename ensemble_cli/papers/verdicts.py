@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ensemble_cli.analysis.paired import CHANCE, Estimate
+from ensemble_cli.analysis.chance import CHANCE
+from ensemble_cli.analysis.paired import Estimate
 from ensemble_cli.config import yaml_text
 from ensemble_cli.resources import DATA
 from ensemble_cli.storage.run import Record, Run

@@ -8,9 +8,10 @@ from string import ascii_letters
 
 import numpy as np
 
+from ensemble_cli.analysis.chance import CHANCE
 from ensemble_cli.analysis.ranks import Ranks
 from ensemble_cli.report.formats import BEST, TIED, Listing, Marked, listed, p_value
-from ensemble_cli.report.tables import LEGEND, LEVEL, Scores, loss_label
+from ensemble_cli.report.tables import LEGEND, Scores, loss_label
 from ensemble_cli.storage.run import Run
 
 DATA = "data"
@@ -70,9 +71,9 @@ class Contest:
         said = f"Over {self.title}, {name} has the best mean rank, {ranks.means[best]:.2f}"
         if not self.testable:
             return f"{said}."
-        if p >= LEVEL:
+        if p >= CHANCE:
             return f"{said}, but the methods are not shown to differ (Friedman {p_value(p)})."
-        if tied := [self.methods[m] for m in others if ranks.pairs[best, m] >= LEVEL]:
+        if tied := [self.methods[m] for m in others if ranks.pairs[best, m] >= CHANCE]:
             return f"{said}. It is not shown to differ from {listed(tied)}."
         return f"{said}. It is shown to differ from every other method."
 
@@ -169,7 +170,7 @@ def _ranks(contest: Contest, where: str) -> Listing:
         statistic, p = ranks.friedman
         notes += [f"Friedman test: χ² = {statistic:.2f}, {p_value(p)}."] * (not isnan(p))
         notes.append(
-            f"Methods that share a letter are not shown to differ (Wilcoxon, Holm p ≥ {LEVEL}). "
+            f"Methods that share a letter are not shown to differ (Wilcoxon, Holm p ≥ {CHANCE}). "
             f"Nemenyi's critical difference is {ranks.critical_difference:.2f}."
         )
         if len(runs) < (least := ranks.least_sets):

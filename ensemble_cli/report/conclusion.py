@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isnan, nan
 
+from ensemble_cli.analysis.chance import CHANCE
 from ensemble_cli.methods.registry import METHODS
 from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.report.formats import BEST, TIED, Listing, Marked, figure, listed
-from ensemble_cli.report.tables import LEVEL, Scores, tested_over
+from ensemble_cli.report.tables import Scores, tested_over
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Ranking:
         if self.value(label) == self.value(self.order[0]):
             return BEST
         p = self.scores.methods[label].get("p_metric")
-        return TIED * bool(self.scores.marks[label] if p is None else p >= LEVEL)
+        return TIED * bool(self.scores.marks[label] if p is None else p >= CHANCE)
 
     @property
     def tested(self) -> bool:

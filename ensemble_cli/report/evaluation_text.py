@@ -3,8 +3,8 @@
 from math import isnan
 from typing import Any
 
+from ensemble_cli.analysis.chance import CHANCE
 from ensemble_cli.analysis.evaluation import Evaluation
-from ensemble_cli.analysis.paired import CHANCE
 from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.model.model import Predictor
 from ensemble_cli.report.formats import Listing, counted, figure, listed

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from math import floor, isfinite, isnan, log10, nan
 from pathlib import Path
 
+from ensemble_cli.analysis.chance import CHANCE
 from ensemble_cli.report.formats import BEST, TIED, Listing, Marked
 from ensemble_cli.storage.run import CLASS_METRICS, CONFIG, Record, Run, to_csv
 
-LEVEL = 0.05
-LEGEND = f"{BEST} lowest {{}}; {TIED} not shown to differ from it (paired test, Holm p ≥ {LEVEL})"
+LEGEND = f"{BEST} lowest {{}}; {TIED} not shown to differ from it (paired test, Holm p ≥ {CHANCE})"
 LOSSES = {"mse": "MSE", "log_loss": "log loss"}
 BESIDE_LOG_LOSS = {
     "accuracy": "accuracy",
@@ -47,7 +47,7 @@ class Scores:
             by_folds = {frozenset((pair["method"], pair["against"])): pair["p"] for pair in pairs}
             for name, row in methods.items():
                 p = row.get("p_best", by_folds.get(frozenset((name, best)), nan))
-                marks[name] = TIED if p >= LEVEL else ""
+                marks[name] = TIED if p >= CHANCE else ""
             marks |= {name: BEST for name, mse in errors.items() if mse == errors[best]}
         return cls(run, methods, pairs, marks)
 
