@@ -18,10 +18,11 @@ NAMED = (
     rf"|{MONTH}[- ]\d{{4}}"
 )
 YEAR = r"((?:19|20)\d\d)"
+# An @ marks a year that may lack its century.
+CENTURIES = {r"@(69|[7-9]\d)-": r"19\1-", r"@(\d\d)-": r"20\1-", "@": ""}
 # Months and quarters, each with how its first day is spelt.
 PERIODS = {
-    rf"({MONTHS})-(69|[7-9]\d)": r"\1 19\2",
-    rf"({MONTHS})-(\d\d)": r"\1 20\2",
+    rf"({MONTHS})-(\d\d)": r"@\2-\1-1",
     rf"{YEAR}[- ]({MONTHS})": r"\2 \1",
     rf"(0?[1-9]|1[0-2])/{YEAR}": r"\2-\1-1",
 } | {
@@ -65,8 +66,9 @@ def read_dates(table: Table, index: int, remembered: str, mend: str = "") -> np.
         order = _order(table, index, shaped, remembered)
         layout = r"\3-\2-\1\4" if order == "day-first" else r"\3-\1-\2\4"
         shaped = pc.replace_substring_regex(shaped, f"^{YEAR_LAST}$", f"@{layout}")
-        for short, century in ((r"(69|[7-9]\d)-", r"19\1-"), (r"(\d\d)-", r"20\1-"), ("", "")):
-            shaped = pc.replace_substring_regex(shaped, f"^@{short}", century)
+    if matching(shaped, "@.*").any():
+        for short, whole in CENTURIES.items():
+            shaped = pc.replace_substring_regex(shaped, f"^{short}", whole)
     shaped = pc.replace_substring_regex(shaped, OFFSET_FROM_UTC, r"\1")
     series = pc.utf8_upper(shaped).to_pandas()
     days = _days(series, "ISO8601")
