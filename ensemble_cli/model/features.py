@@ -51,35 +51,27 @@ def learn_preprocessing(
     """
     most = _most_labels(_label_counts(rows))
     spellings = _without_idle_case(rows, most)
-    features, crowded = list[Feature](), {}
+    features, labels = list[Feature](), {}
     for index, column in enumerate(rows.columns):
         cells = _respelt(rows.inputs[:, index], spellings.get(index))
         features += _features(index, column, cells, most, spellings.get(index), rows.weights)
-        if column.kind == "category" and _is_crowded(_counts(cells), most):
-            crowded[index] = cells
+        if column.kind == "category":
+            labels[index] = cells
     values = _values(features, rows.inputs)
-    targets = _numeric_targets(rows) if find_labels or crowded else []
-    numbered = numbered_labels(rows, values, targets, groups) if find_labels else []
-    for index in numbered:
-        if _is_crowded(counts := _counts(rows.inputs[:, index]), most):
-            crowded[index] = rows.inputs[:, index]
-        else:
-            own = [Feature(index, Form.EQUALS, code) for code in np.flatnonzero(counts).tolist()]
-            features, values = features + own, np.c_[values, _values(own, rows.inputs)]
+    numbered = numbered_labels(rows, values, _numeric_targets(rows), groups) if find_labels else []
+    labels |= {index: rows.inputs[:, index] for index in numbered}
+    crowded = {i: cells for i, cells in labels.items() if _is_crowded(_counts(cells), most)}
+    if own := [f for i in numbered if i not in crowded for f in _indicators(i, labels[i], most)]:
+        features, values = features + own, np.c_[values, _values(own, rows.inputs)]
     plain = len(features)
-    codes, effects = np.nan_to_num(list(crowded.values()), nan=-1).astype(int), []
-    for target in targets if crowded else ():
-        tables, held_out = cross_fitted_effects(codes, values, target, rows.weights, groups, rng)
-        effects += list(held_out)
-        for index, table in zip(crowded, tables, strict=True):
-            table = np.pad(table, (0, max(0, len(rows.columns[index].categories) - len(table))))
-            features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
-    values = np.column_stack([values, *effects]) if effects else values
+    if crowded:
+        effects, held_out = _effects(rows, crowded, spellings, values, groups, rng)
+        features, values = features + effects, np.column_stack([values, *held_out])
 
     source, form, argument, fill, lookups = _arrays(features)
-    for index, (column, cells) in enumerate(zip(rows.columns, rows.inputs.T, strict=True)):
-        if (column.kind == "category" or index in numbered) and not np.isnan(cells).any():
-            its = np.flatnonzero(source[:plain] == index)  # a blank is each label, by its share
+    for index, cells in labels.items():
+        if not np.isnan(cells).any():  # then a blank is each label, by its share
+            its = np.flatnonzero(source[:plain] == index)
             fill[its] = np.average(values[:, its], axis=0, weights=rows.row_weights)
     shift, spread = np.array([scaling(each, scale, rows.weights) for each in values.T]).T
     if scale == "standard":  # dividing a rare indicator by its deviation would make it huge
@@ -132,11 +124,7 @@ def _features(
     if not len(present):
         yield Feature(index, Form.VALUE)
     elif column.kind == "category":
-        for code in _indicated(_counts(cells), most):
-            if spellings is not None and (spellings == code).sum() > 1:
-                yield Feature(index, Form.LOOKUP, table=spellings == code)
-            else:
-                yield Feature(index, Form.EQUALS, code)
+        yield from _indicators(index, cells, most, spellings)
     elif ticks:
         yield Feature(index, Form.EQUALS, present[0])
     else:
@@ -153,6 +141,36 @@ def _features(
         for period, useful in ((YEAR, span >= 0.9 * YEAR), (1.0, np.ptp(present % 1) > 0)):
             if useful:
                 yield from (Feature(index, f, period, middle) for f in (Form.SINE, Form.COSINE))
+
+
+def _indicators(
+    index: int, cells: np.ndarray, most: int, spellings: np.ndarray | None = None
+) -> Iterator[Feature]:
+    for code in _indicated(_counts(cells), most):
+        if spellings is not None and (spellings == code).sum() > 1:
+            yield Feature(index, Form.LOOKUP, table=spellings == code)
+        else:
+            yield Feature(index, Form.EQUALS, code)
+
+
+def _effects(
+    rows: Dataset,
+    crowded: dict[int, np.ndarray],
+    spellings: dict[int, np.ndarray],
+    others: np.ndarray,
+    groups: Groups,
+    rng: np.random.Generator,
+) -> tuple[list[Feature], list[np.ndarray]]:
+    """The features for these columns' label effects, and each one's cross-fitted values (row,)."""
+    codes = np.nan_to_num(list(crowded.values()), nan=-1).astype(int)
+    features, values = list[Feature](), list[np.ndarray]()
+    for target in _numeric_targets(rows):
+        tables, held_out = cross_fitted_effects(codes, others, target, rows.weights, groups, rng)
+        values += list(held_out)
+        for index, table in zip(crowded, tables, strict=True):
+            table = np.pad(table, (0, max(0, len(rows.columns[index].categories) - len(table))))
+            features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
+    return features, values
 
 
 def _counts(cells: np.ndarray) -> np.ndarray:
