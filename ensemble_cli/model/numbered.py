@@ -9,11 +9,13 @@ from ensemble_cli.model.label_effects import Background, Labels, additive_terms
 FEWEST, ROWS_FOR_EACH, LARGEST = 21, 3, 99_999
 """Of fewer values, trees and ramps tell each apart. The largest bounds a model's lookup table."""
 MOST_COLUMNS, SAMPLE_ROWS = 4, 50_000
-LEAST_SHARE = 0.25
-"""Of the variance that an additive model leaves, what a column's values must explain."""
+LEAST_SHARE = 0.03
+"""Of the variance that an additive model leaves, what a column's values must predict."""
 BEYOND_CHANCE = 1.5
 """The median squared step between neighbouring values' means, over the mean that noise gives."""
 JAGGED = 0.5
+PRIOR_ROWS = 2
+"""A label's mean is shrunk as if it had so many more rows of 0."""
 
 
 def numbered_labels(
@@ -56,7 +58,11 @@ def _explained(labels: Labels, target: np.ndarray, residuals: np.ndarray) -> flo
     real = (np.diff(means) ** 2 > BEYOND_CHANCE * noise).mean() >= 0.5
     if not (real and _is_jagged(means) and _is_jagged(labels.means(target)[0])):
         return 0.0
-    return float(1 - within / residuals[labels.codes < len(means)].var())
+    # Each row is predicted by the others of its label, so that rare, wild values earn nothing.
+    present = labels.codes < len(means)
+    codes, own = labels.codes[present], residuals[present]
+    others = ((labels.counts * means)[codes] - own) / (labels.counts[codes] - 1 + PRIOR_ROWS)
+    return float(1 - np.mean((own - others) ** 2) / np.mean(own**2))
 
 
 def _is_jagged(means: np.ndarray) -> bool:

@@ -75,3 +75,12 @@ def test_a_new_shop_gets_a_note_and_an_interval_that_covers_it(program, count):
     effect = json.loads(program("show m --format json").out)["effects"]["shop"]
     means = (target - table["size"]).groupby(table.shop).mean()[effect["values"]]
     assert np.corrcoef(means, effect["predictions"])[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_weak_label_is_found_but_not_a_count_with_a_wild_tail(seed):
+    table, target = shops(40, 3000, seed)
+    rng = np.random.default_rng(seed)
+    assert found(table, target + rng.normal(0, 3, 3000)) == [0]  # a tenth of the variance
+    count = np.floor(rng.lognormal(1, 1.2, 600))
+    assert found(pd.DataFrame({"count": count}), count * rng.lognormal(0, 0.5, 600)) == []
