@@ -14,7 +14,6 @@ from ensemble_cli.config.schema import Config
 from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.errors import InputError
 from ensemble_cli.model.model import Model, Predictor
-from ensemble_cli.model.numbered import are_small_and_whole
 from ensemble_cli.running.final_fit import Estimate, FinalFit, FoldFits
 from ensemble_cli.running.provenance import versions
 from ensemble_cli.running.runner import Watcher, make_plan
@@ -123,5 +122,4 @@ def _trained_columns(targets: Sequence[_Fitting]) -> Iterator[Column]:
     learnt = [each.done[each.final].preprocessing for each in targets]
     for index, column in enumerate(targets[0].source.dataset.columns):
         cells = np.concatenate([inputs[rows, index] for inputs, rows in tables])
-        numbered = any(each.reads_as_labels(index) for each in learnt)
-        yield column.trained_on(cells, numbered and are_small_and_whole(cells))
+        yield column.trained_on(cells, any(each.reads_as_labels(index) for each in learnt))

@@ -32,12 +32,12 @@ class Column:
     low: float = field(default=-np.inf, compare=False)
     high: float = field(default=np.inf, compare=False)
     gaps: bool = field(default=False, compare=False)
-    numbers: tuple[int, ...] = field(default=(), compare=False)  # all, if they act as labels
+    numbers: tuple[float, ...] = field(default=(), compare=False)  # all, if they act as labels
 
     def trained_on(self, cells: np.ndarray, numbered: bool = False) -> Column:
         present = cells[~np.isnan(cells)]
         low, high = float(present.min(initial=np.inf)), float(present.max(initial=-np.inf))
-        numbers = tuple(np.unique(present).astype(int).tolist()) if numbered else ()
+        numbers = tuple(np.unique(present).tolist()) if numbered else ()
         return replace(self, low=low, high=high, gaps=len(present) < len(cells), numbers=numbers)
 
     @property

@@ -35,6 +35,7 @@ class Feature:
     argument: float = 0.0
     blank: float = np.nan  # the cell that stands in for a missing one; with NaN, the feature is 0
     table: np.ndarray | None = None  # (label,), for a lookup
+    keys: np.ndarray | None = None  # (label,), if those are numbers
 
 
 def learn_preprocessing(
@@ -59,13 +60,14 @@ def learn_preprocessing(
             labels[index] = cells
     values = _values(features, rows.inputs)
     numbered = numbered_labels(rows, values, _numeric_targets(rows), groups) if find_labels else []
-    labels |= {index: rows.inputs[:, index] for index in numbered}
+    keys = {index: np.unique(_present(rows.inputs[:, index])) for index in numbered}
+    labels |= {index: _places(rows.inputs[:, index], own) for index, own in keys.items()}
     crowded = {i: cells for i, cells in labels.items() if _is_crowded(_counts(cells), most)}
-    if own := [f for i in numbered if i not in crowded for f in _indicators(i, labels[i], most)]:
+    if own := [Feature(i, Form.EQUALS, key) for i in keys if i not in crowded for key in keys[i]]:
         features, values = features + own, np.c_[values, _values(own, rows.inputs)]
     plain = len(features)
     if crowded:
-        effects, held_out = _effects(rows, crowded, spellings, values, groups, rng)
+        effects, held_out = _effects(rows, crowded, spellings, keys, values, groups, rng)
         features, values = features + effects, np.column_stack([values, *held_out])
 
     source, form, argument, fill, lookups = _arrays(features)
@@ -117,14 +119,18 @@ def _features(
     spellings: np.ndarray | None = None,
     weights: np.ndarray | None = None,
 ) -> Iterator[Feature]:
-    present = cells[~np.isnan(cells)]
+    present = _present(cells)
     gaps = 0 < len(present) < len(cells)
     # A tick or a blank: any other value is no tick either.
     ticks = gaps and present.min() == present.max()
     if not len(present):
         yield Feature(index, Form.VALUE)
     elif column.kind == "category":
-        yield from _indicators(index, cells, most, spellings)
+        for code in _indicated(_counts(cells), most):
+            if spellings is not None and (spellings == code).sum() > 1:
+                yield Feature(index, Form.LOOKUP, table=spellings == code)
+            else:
+                yield Feature(index, Form.EQUALS, code)
     elif ticks:
         yield Feature(index, Form.EQUALS, present[0])
     else:
@@ -143,20 +149,11 @@ def _features(
                 yield from (Feature(index, f, period, middle) for f in (Form.SINE, Form.COSINE))
 
 
-def _indicators(
-    index: int, cells: np.ndarray, most: int, spellings: np.ndarray | None = None
-) -> Iterator[Feature]:
-    for code in _indicated(_counts(cells), most):
-        if spellings is not None and (spellings == code).sum() > 1:
-            yield Feature(index, Form.LOOKUP, table=spellings == code)
-        else:
-            yield Feature(index, Form.EQUALS, code)
-
-
 def _effects(
     rows: Dataset,
     crowded: dict[int, np.ndarray],
     spellings: dict[int, np.ndarray],
+    keys: dict[int, np.ndarray],
     others: np.ndarray,
     groups: Groups,
     rng: np.random.Generator,
@@ -168,13 +165,25 @@ def _effects(
         tables, held_out = cross_fitted_effects(codes, others, target, rows.weights, groups, rng)
         values += list(held_out)
         for index, table in zip(crowded, tables, strict=True):
-            table = np.pad(table, (0, max(0, len(rows.columns[index].categories) - len(table))))
-            features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
+            if index in keys:
+                features.append(Feature(index, Form.KEYED, table=table, keys=keys[index]))
+            else:
+                table = np.pad(table, (0, len(rows.columns[index].categories) - len(table)))
+                features.append(Feature(index, Form.LOOKUP, table=table[spellings.get(index, ...)]))
     return features, values
 
 
+def _present(cells: np.ndarray) -> np.ndarray:
+    return cells[~np.isnan(cells)]
+
+
+def _places(cells: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Numbers as the cells of a category."""
+    return np.where(np.isnan(cells), np.nan, np.searchsorted(keys, cells))
+
+
 def _counts(cells: np.ndarray) -> np.ndarray:
-    return np.bincount(cells[~np.isnan(cells)].astype(int))
+    return np.bincount(_present(cells).astype(int))
 
 
 def _label_counts(rows: Dataset) -> list[np.ndarray]:
@@ -243,11 +252,16 @@ def _arrays(features: list[Feature]) -> tuple[np.ndarray, ...]:
     source = np.array([feature.source for feature in features], int)
     form = np.array([feature.form for feature in features], int)
     argument = np.array([feature.argument for feature in features], float)
-    lookups = [feature.table for feature in features if feature.table is not None]
-    argument[form == Form.LOOKUP] = range(len(lookups))
-    tables = np.zeros((len(lookups), max(map(len, lookups), default=0) + 1))
-    for line, table in zip(tables, lookups, strict=True):
-        line[: len(table)] = table
+    lookups: list[tuple[np.ndarray, float]] = []  # each with what it is padded with
+    for number, feature in enumerate(features):
+        if feature.table is not None:
+            argument[number] = len(lookups)
+            lookups.append((feature.table, 0))
+        if feature.keys is not None:
+            lookups.append((feature.keys, np.inf))
+    tables = np.empty((len(lookups), max((len(table) for table, _ in lookups), default=0) + 1))
+    for line, (table, padding) in zip(tables, lookups, strict=True):
+        line[: len(table)], line[len(table) :] = table, padding
     blanks = np.array([[feature.blank for feature in features]], float)
     fill = np.nan_to_num(apply_forms(blanks, form, argument, tables)[0])
     return source, form, argument, fill, tables

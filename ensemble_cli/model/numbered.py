@@ -6,8 +6,8 @@ from ensemble_cli.datasets.dataset import Dataset
 from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.model.label_effects import Background, Labels, additive_terms
 
-FEWEST, ROWS_FOR_EACH, LARGEST = 21, 3, 99_999
-"""Of fewer values, trees and ramps tell each apart. The largest bounds a model's lookup table."""
+FEWEST, ROWS_FOR_EACH = 21, 3
+"""Of fewer values, trees and ramps tell each apart."""
 MOST_COLUMNS, SAMPLE_ROWS = 4, 50_000
 LEAST_SHARE = 0.03
 """Of the variance that an additive model leaves, what a column's values must predict."""
@@ -29,7 +29,8 @@ def numbered_labels(
     independent = np.unique(ids, return_index=True)[1]
     sample, candidates = independent[:: len(independent) // SAMPLE_ROWS + 1], {}
     for index, column in enumerate(rows.columns):
-        if column.kind == "number" and are_small_and_whole(cells := rows.inputs[:, index]):
+        cells = rows.inputs[:, index]
+        if column.kind == "number" and not (cells > np.floor(cells)).any():
             values, codes = np.unique(cells[sample], return_inverse=True)
             count = int(np.isfinite(values).sum())
             if FEWEST <= count <= (codes < count).sum() / ROWS_FOR_EACH:
@@ -42,10 +43,6 @@ def numbered_labels(
             shares[index] = max(shares[index], _explained(labels, own, residuals))
     ranked = sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_COLUMNS]
     return sorted(index for index in ranked if shares[index] >= LEAST_SHARE)
-
-
-def are_small_and_whole(cells: np.ndarray) -> bool:
-    return not ((cells < 0) | (cells > LARGEST) | (cells > np.floor(cells))).any()
 
 
 def _explained(labels: Labels, target: np.ndarray, residuals: np.ndarray) -> float:

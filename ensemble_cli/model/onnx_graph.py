@@ -53,6 +53,23 @@ class Graph:
     def missing(self, values: str) -> str:
         return self.IsNaN(self.Cast(values, to=TensorProto.FLOAT))
 
+    def looked_up(self, cells: str, keys: np.ndarray, values: np.ndarray) -> str:
+        """For cells (row, column), the value under that key, or 0. Both are (column, entry).
+
+        A binary search, since ONNX has none. Each column's keys must be sorted.
+        """
+        size = 1 << keys.shape[1].bit_length()
+        room = [(0, 0), (0, size - keys.shape[1])]
+        sought = self._name(np.pad(keys, room, constant_values=np.inf).ravel())
+        place: Any = np.arange(len(keys)) * size
+        while size := size // 2:
+            further = self.Add(place, size)
+            place = self.Where(
+                self.LessOrEqual(self.Gather(sought, further), cells), further, place
+            )
+        found = self.Equal(self.Gather(sought, place), cells)
+        return self.Where(found, self.Gather(np.pad(values, room).ravel(), place), 0.0)
+
     def logistic(self, z: str) -> str:
         return self.Add(self.Mul(self.Tanh(self.Mul(z, 0.5)), 0.5), 0.5)
 
@@ -137,6 +154,12 @@ def _encode(g: Graph, learnt: Preprocessing, inputs: str) -> str:
         starts = np.where(learnt.form == Form.LOOKUP, a * (last + 1), 0)
         return g.Gather(learnt.tables.ravel(), g.whole(g.Add(code, starts)))
 
+    def keyed() -> str:
+        chosen = learnt.form == Form.KEYED
+        own, firsts = g.Gather(x, np.flatnonzero(chosen), axis=1), a[chosen].astype(int)
+        found = g.looked_up(own, learnt.tables[firsts + 1], learnt.tables[firsts])
+        return g.Gather(found, np.cumsum(chosen) - 1, axis=1)
+
     def angle() -> str:
         return g.Mul(x, 2 * np.pi / np.where(a > 0, a, 1))
 
@@ -150,6 +173,7 @@ def _encode(g: Graph, learnt: Preprocessing, inputs: str) -> str:
         Form.SINE: lambda: g.Sin(angle()),
         Form.COSINE: lambda: g.Sin(g.Add(angle(), np.pi / 2)),
         Form.LOOKUP: lookup,
+        Form.KEYED: keyed,
     }
     for form, formula in formulas.items():
         if (chosen := learnt.form == form).any():

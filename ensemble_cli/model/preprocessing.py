@@ -21,6 +21,7 @@ class Form(IntEnum):
     SINE = 4  # sin(2πx/a)
     COSINE = 5  # cos(2πx/a)
     LOOKUP = 6  # tables[a, x], or that table's last entry for an unknown label
+    KEYED = 7  # the same at x's place in tables[a + 1], which is sorted and ends in infinity
 
 
 _FORMULAS = {
@@ -50,6 +51,11 @@ def apply_forms(
             codes = cells[:, chosen]
             known = np.where((codes >= 0) & (codes < tables.shape[1]), codes, -1).astype(int)
             cells[:, chosen] = tables[argument[chosen].astype(int), known]
+        elif each is Form.KEYED:
+            for feature in chosen:
+                table, keys = tables[int(argument[feature]) :][:2]
+                places = np.searchsorted(keys[:-1], cells[:, feature])
+                cells[:, feature] = table[np.where(keys[places] == cells[:, feature], places, -1)]
         else:
             cells[:, chosen] = _FORMULAS[each](cells[:, chosen], argument[chosen])
     if missing.any():
@@ -72,7 +78,7 @@ class Preprocessing:
     def reads_as_labels(self, column: int) -> bool:
         """Whether a column has both its value and the features of a category."""
         forms = set(self.form[self.source == column].tolist())
-        return Form.VALUE in forms and bool(forms & {Form.EQUALS, Form.LOOKUP})
+        return Form.VALUE in forms and bool(forms & {Form.EQUALS, Form.KEYED})
 
     def encode(self, inputs: np.ndarray) -> np.ndarray:
         """Map cells (row, column) to network inputs (row, feature), in single precision."""

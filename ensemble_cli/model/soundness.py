@@ -7,7 +7,6 @@ import numpy as np
 from ensemble_cli.datasets.dataset import Column, Kind
 from ensemble_cli.model.intervals import HeldOutErrors
 from ensemble_cli.model.model import Model, Predictor
-from ensemble_cli.model.numbered import LARGEST
 
 
 def checked(model: Model) -> Model:
@@ -31,12 +30,12 @@ def _need(what: str, *conditions: Any) -> None:
 
 def _is_column(column: Column) -> bool:
     texts = (column.name, column.unit, column.spelling, *column.categories, *column.marks)
+    numbers = (column.low, column.high, *column.codes, *column.numbers)
     span = {"yes/no": 1, "time": 2, "date": 1e9}.get(column.kind, np.inf)
     return (
         column.kind in get_args(Kind)
         and all(isinstance(each, str) for each in texts)
-        and all(isinstance(each, int | float) for each in (column.low, column.high, *column.codes))
-        and all(isinstance(each, int) and 0 <= each <= LARGEST for each in column.numbers)
+        and all(isinstance(each, int | float) for each in numbers)
         and isinstance(column.gaps, bool)
         and (column.empty or -span <= column.low <= column.high <= span)
     )

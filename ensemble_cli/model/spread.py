@@ -49,10 +49,9 @@ def disagreement(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _onnx_is_new(g: Any, column: Column, cells: str) -> str:
     if not column.numbers:
         return g.number(g.Equal(cells, UNSEEN))
-    new = ~np.isin(np.arange(max(column.numbers) + 2), column.numbers)
-    whole = g.And(g.Equal(g.Floor(cells), cells), g.GreaterOrEqual(cells, 0.0))
-    places = g.whole(g.Where(whole, g.Min(cells, len(new) - 1.0), len(new) - 1.0))
-    return g.number(g.And(g.Gather(new, places), g.Not(g.missing(cells))))
+    keys = np.array([column.numbers], float)
+    known = g.looked_up(cells, keys, np.ones_like(keys))
+    return g.Where(g.missing(cells), 0.0, g.Sub(1.0, known))
 
 
 @dataclass(frozen=True, eq=False)

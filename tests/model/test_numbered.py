@@ -26,9 +26,10 @@ def found(table, target, groups=None):
     return numbered_labels(rows, inputs, [target], groups or Groups(np.arange(len(table))))
 
 
-@pytest.mark.parametrize("count", [40, 150])
-def test_each_shop_gets_its_effect_also_in_onnx(program, count):
+@pytest.mark.parametrize(("count", "times"), [(40, 1), (150, 1), (128, 1_000_003)])
+def test_each_shop_gets_its_effect_also_in_onnx(program, count, times):
     table, target = shops(count)
+    table.shop *= times
     program.fit(table[:1000].assign(y=target))
     new = pd.concat([table[1000:], pd.DataFrame({"shop": [np.nan, 7, 1e9], "size": 0.0})])
     predicted = program.predict(new).table.prediction
