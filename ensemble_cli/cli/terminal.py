@@ -10,6 +10,7 @@ from datetime import timedelta
 
 from ensemble_cli.config.schema import BUILT_IN, Config
 from ensemble_cli.report.escaping import visible
+from ensemble_cli.report.formats import counted
 from ensemble_cli.running.runner import Watcher
 from ensemble_cli.running.source import Source
 
@@ -41,7 +42,7 @@ class Terminal(Watcher):
         self.note(f"{config.name}: {rows:,} rows, {inputs} inputs, target {dataset.target_name}")
         kinds = defaultdict(list)
         for column, gaps in zip(dataset.columns, np.isnan(dataset.inputs).sum(axis=0), strict=True):
-            facts = [f"{len(column.categories)} labels"] * bool(column.categories)
+            facts = [counted(len(column.categories), "label")] * bool(column.categories)
             facts += [f"{gaps:,} missing"] * bool(gaps)
             kinds[column.kind].append(column.name + f" ({', '.join(facts)})" * bool(facts))
         for kind, names in () if config.data.source in BUILT_IN else kinds.items():

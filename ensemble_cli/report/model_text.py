@@ -12,7 +12,7 @@ from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.model.model import Model, Predictor
 from ensemble_cli.report.formats import Listing, counted, figure
 
-LISTED_LABELS, TOP_INPUTS = 12, 5
+LISTED_LABELS, LISTED_LETTERS, TOP_INPUTS = 12, 80, 5
 NOTABLE = 0.01
 """An input that moves the error by a smaller share is not among the top ones."""
 
@@ -146,8 +146,10 @@ def _values(column: Column) -> str:
     if column.empty:
         return "none"
     if column.kind == "category":
-        more = len(column.categories) - LISTED_LABELS
-        said = ", ".join(column.categories[:LISTED_LABELS]) + f" and {more:,} more" * (more > 0)
+        letters = np.cumsum([len(label) for label in column.categories[:LISTED_LABELS]])
+        listed = max(1, int((letters <= LISTED_LETTERS).sum()))
+        more = len(column.categories) - listed
+        said = ", ".join(column.categories[:listed]) + f" and {more:,} more" * (more > 0)
     else:
         ends = dict.fromkeys(str(spelt(column, end)) for end in (column.low, column.high))
         said = (", " if column.kind == "yes/no" else " to ").join(ends)
@@ -165,9 +167,9 @@ def spelt(column: Column, value: float, plain: bool = False) -> Any:
         return "{:02}:{:02}".format(*divmod(round(1440 * value), 60))
     if column.kind != "number":
         return (column.categories or ("no", "yes"))[int(value)]
-    if column.numbers and not plain:
-        return f"{value:.0f}"
-    return value if plain else f"{100 * value:g}%" if column.percent else figure(value, digits=7)
+    if plain or column.percent:
+        return value if plain else f"{100 * value:g}%"
+    return f"{value:z.15g}" if value.is_integer() else figure(value, digits=7)
 
 
 def model_json(model: Model, predictor: Predictor) -> dict[str, Any]:

@@ -219,3 +219,11 @@ def test_bad_quantiles_are_refused(program, options, message):
 def test_quantiles_of_classes_are_refused(program):
     program.fit(table := plants()[0])
     assert "--interval" in program.predict(table, "--quantiles 0.5", status=2).err
+
+
+def test_show_spells_whole_numbers_out_and_lists_few_long_labels(program):
+    table = flats(200).assign(stamp=1_476_551_234 + 1000 * np.arange(200) % 7000, sort="flat")
+    table["tags"] = [f"{'long|' * 6}{n % 9}" for n in range(200)]
+    assert "sort (1 label)" in program.fit(table).said
+    said = program("show m").said
+    assert "1476551234 to 1476557234" in said and "and 7 more" in said
