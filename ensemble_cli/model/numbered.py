@@ -11,8 +11,9 @@ FEWEST, ROWS_FOR_EACH = 21, 3
 MOST_COLUMNS, SAMPLE_ROWS = 4, 50_000
 LEAST_SHARE = 0.03
 """Of the variance that an additive model leaves, what a column's values must predict."""
-BEYOND_CHANCE = 1.5
-"""The median squared step between neighbouring values' means, over the mean that noise gives."""
+LARGE_STEP, BY_CHANCE, MARGIN = 1.5, 0.22, 2
+"""A squared step between neighbouring values' means, over what noise gives on average; how often
+noise exceeds it; and five times the deviation of that count for one step."""
 JAGGED = 0.5
 PRIOR_ROWS = 2
 """A label's mean is shrunk as if it had so many more rows of 0."""
@@ -52,7 +53,8 @@ def _explained(labels: Labels, target: np.ndarray, residuals: np.ndarray) -> flo
     """
     means, within = labels.means(residuals)
     noise = within * (1 / labels.counts[1:] + 1 / labels.counts[:-1])
-    real = (np.diff(means) ** 2 > BEYOND_CHANCE * noise).mean() >= 0.5
+    large = np.diff(means) ** 2 > LARGE_STEP * noise
+    real = large.mean() >= min(0.5, BY_CHANCE + MARGIN / np.sqrt(len(large)))
     if not (real and _is_jagged(means) and _is_jagged(labels.means(target)[0])):
         return 0.0
     # Each row is predicted by the others of its label, so that rare, wild values earn nothing.

@@ -85,3 +85,9 @@ def test_a_weak_label_is_found_but_not_a_count_with_a_wild_tail(seed):
     assert found(table, target + rng.normal(0, 3, 3000)) == [0]  # a tenth of the variance
     count = np.floor(rng.lognormal(1, 1.2, 600))
     assert found(pd.DataFrame({"count": count}), count * rng.lognormal(0, 0.5, 600)) == []
+
+
+def test_many_labels_are_found_though_each_has_few_noisy_rows():
+    table, target = shops(1000, 6000)
+    noise = np.random.default_rng(1).normal(0, 2.2, 6000)
+    assert found(table, target + noise) == [0] and found(table, noise) == []
