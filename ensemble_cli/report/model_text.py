@@ -10,7 +10,7 @@ from ensemble_cli.datasets.dataset import Column
 from ensemble_cli.model.likelihoods import Gaussian
 from ensemble_cli.model.metrics import METRICS
 from ensemble_cli.model.model import Model, Predictor
-from ensemble_cli.report.formats import Listing, counted, figure
+from ensemble_cli.report.formats import Listing, counted, figure, listed
 
 LISTED_LABELS, LISTED_LETTERS, TOP_INPUTS = 12, 80, 5
 NOTABLE = 0.01
@@ -77,6 +77,11 @@ def _remarks(model: Model, predictor: Predictor) -> Iterator[str]:
         yield (
             f"Predictions and intervals stay {bound}, as {predictor.target} did in training. "
             "--unbounded lifts that bound."
+        )
+    if numbered := [f"'{column.name}'" for column in model.columns if column.numbers]:
+        yield (
+            f"The numbers in {listed(numbered, 'and')} act as labels, each with its own effect. "
+            "If new rows will have other ones, --group gives the error to expect."
         )
     if predictor.about["diverged"]:
         yield f"{predictor.about['diverged']} networks diverged, and were left out"
@@ -147,9 +152,9 @@ def _values(column: Column) -> str:
         return "none"
     if column.kind == "category":
         letters = np.cumsum([len(label) for label in column.categories[:LISTED_LABELS]])
-        listed = max(1, int((letters <= LISTED_LETTERS).sum()))
-        more = len(column.categories) - listed
-        said = ", ".join(column.categories[:listed]) + f" and {more:,} more" * (more > 0)
+        shown = max(1, int((letters <= LISTED_LETTERS).sum()))
+        more = len(column.categories) - shown
+        said = ", ".join(column.categories[:shown]) + f" and {more:,} more" * (more > 0)
     else:
         ends = dict.fromkeys(str(spelt(column, end)) for end in (column.low, column.high))
         said = (", " if column.kind == "yes/no" else " to ").join(ends)

@@ -60,7 +60,7 @@ def test_networks_that_the_user_sized_read_the_columns_as_they_stand():
 def test_a_new_shop_gets_a_note_and_an_interval_that_covers_it(program, count):
     table, target = shops(count + 40, 2000)
     new = table.shop.isin(table.shop.unique()[:40])
-    program.fit(table[~new].assign(y=target))
+    assert "numbers in 'shop' act as labels" in program.fit(table[~new].assign(y=target)).said
     odd = pd.DataFrame({"shop": [np.nan, -1, table.shop[~new].min() + 0.5, 1e9], "size": 0.0})
     result = program.predict(pd.concat([table, odd]), "--interval 0.9")
     assert f"'shop' is a category unseen in training in {new.sum() + 3:,} of" in result.said
