@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensemble_cli import EnsembleRegressor
+from ensemble_cli import EnsembleClassifier, EnsembleRegressor
 from ensemble_cli.datasets.dataset import Column, Dataset
 from ensemble_cli.datasets.groups import Groups
 from ensemble_cli.model.numbered import numbered_labels
+from ensemble_cli.model.onnx_graph import to_onnx
 from tests.making import onnx_session, rmse
 
 
@@ -91,3 +92,15 @@ def test_many_labels_are_found_though_each_has_few_noisy_rows():
     table, target = shops(1000, 6000)
     noise = np.random.default_rng(1).normal(0, 2.2, 6000)
     assert found(table, target + noise) == [0] and found(table, noise) == []
+
+
+def test_classes_with_several_columns_of_many_labels_agree_with_onnx():
+    (table, target), (other, more) = shops(120, 3000), shops(200, 3000, seed=1)
+    table["clerk"] = -other.shop
+    classes = pd.qcut(target + more - other["size"], 3, labels=False)
+    fitted = EnsembleClassifier("linear").fit(table[:2500], classes[:2500])
+    assert [len(column.numbers) for column in fitted.model_.columns] == [120, 0, 200]
+    assert fitted.score(table[2500:], classes[2500:]) > 0.7
+    cells = {"inputs": table.to_numpy(float)}
+    (exported,) = onnx_session(to_onnx(fitted.model_)).run(["probabilities"], cells)
+    np.testing.assert_allclose(exported, fitted.predict_proba(table), atol=1e-6)
