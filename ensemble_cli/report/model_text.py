@@ -172,8 +172,10 @@ def spelt(column: Column, value: float, plain: bool = False) -> Any:
         return "{:02}:{:02}".format(*divmod(round(1440 * value), 60))
     if column.kind != "number":
         return (column.categories or ("no", "yes"))[int(value)]
-    if plain or column.percent:
-        return value if plain else f"{100 * value:g}%"
+    if plain:
+        return value
+    if column.percent:
+        return f"{100 * value:g}%"
     return f"{value:z.15g}" if value.is_integer() else figure(value, digits=7)
 
 
