@@ -54,7 +54,7 @@ def fit_model(
     with watcher.progress(sum(job.folds for each in targets for job in each.jobs())) as advance:
         if len(targets) == 1 and not targets[0].folds and not workers.scheduler:
             # The only job, so it has the cores to itself and can say how far it is.
-            final = replace(targets[0].final, threads=workers.cores(gpu), advance=advance)
+            final = replace(targets[0].final, threads=workers.cores(), advance=advance)
             targets = [replace(targets[0], final=final, done={final: final.execute(sources[0])})]
         else:
             workers.run([job for each in targets for job in each.jobs()], gpu, advance)
@@ -65,7 +65,7 @@ def fit_model(
     about |= {"weight": config.data.weight} if config.data.weight else {}
     about |= {} if config.data.header else {"header": sources[0].dataset.header}
     columns = tuple(_trained_columns(targets))
-    with one_thread([]), ThreadPoolExecutor(workers.cores(gpu=False)) as threads:
+    with one_thread([]), ThreadPoolExecutor(workers.cores()) as threads:
         predictors = [each.predictor(columns, estimate, threads) for each in targets]
     return Model(columns, tuple(predictors), about)
 

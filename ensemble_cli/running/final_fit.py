@@ -105,11 +105,13 @@ class FoldFits:
     method: Method
     places: tuple[Place, ...]
     device: str = "cpu"
+    threads: int = 1
 
     def execute(self, source: Source) -> Estimate:
         with one_thread([self.method]):
             works = [self._fit_and_predict(source, place) for place in self.places]
-            return Estimate.joined(in_lockstep(works, partial(train, device=self.device)))
+            trainer = partial(train, device=self.device, threads=self.threads)
+            return Estimate.joined(in_lockstep(works, trainer))
 
     def _fit_and_predict(self, source: Source, place: Place) -> Asks[Estimate]:
         split = source.fold(self.config, place)

@@ -43,12 +43,13 @@ class Unit:
     methods: tuple[Method, ...]
     device: str = "cpu"
     pools: list[Trained] | None = None  # for each place, if they are trained already
+    threads: int = 1
 
     def execute(self, source: Source) -> Done:
         start, seconds = perf_counter(), list[float]()
 
         def timed_train(orders: Sequence[Order]) -> list[Any]:
-            start, trained = perf_counter(), train(orders, self.device)
+            start, trained = perf_counter(), train(orders, self.device, self.threads)
             seconds.append(perf_counter() - start)
             return trained
 

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -54,23 +54,22 @@ class Workers:
 
         if jobs and self.scheduler:
             _on_dask(jobs, self.scheduler, deliver)
-        elif len(jobs) > 1 and (processes := self._processes(jobs, gpu)) > 1:
+        elif len(jobs) > 1 and not gpu and (processes := self._processes(jobs)) > 1:
             _in_processes(jobs, min(processes, len(jobs)), deliver)
-        else:
+        else:  # a GPU is fed by the threads of one process
             for job in jobs:
-                deliver(job, job.unit().execute(job.source))
+                unit = replace(job.unit(), threads=self.cores() if gpu else 1)
+                deliver(job, unit.execute(job.source))
 
-    def _processes(self, jobs: Sequence[Job], gpu: bool) -> int:
+    def _processes(self, jobs: Sequence[Job]) -> int:
         """Unless the user says how many, no more than the memory surely holds."""
         each = WORKER_BYTES + 3 * max(job.least_bytes for job in jobs)
         room = int(memory.machine_bytes() // each)
-        return self.cores(gpu) if self.jobs else min(room, self.cores(gpu))
+        return self.cores() if self.jobs else min(room, self.cores())
 
-    def cores(self, gpu: bool) -> int:
+    def cores(self) -> int:
         from joblib import cpu_count
 
-        if gpu:  # one process fills it
-            return 1
         jobs = int(self.jobs or -1)
         return jobs if jobs > 0 else max(1, cpu_count() + 1 + jobs)
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import pairwise
@@ -16,8 +18,16 @@ from ensemble_cli.model.members.network import Network
 from ensemble_cli.training.request import Request, Trainer
 from ensemble_cli.training.settings import Training
 
-Order = Request | Callable[[], Any]
-"""A network to train, or other work to do on the CPU meanwhile."""
+
+@dataclass(frozen=True, eq=False)
+class OnDevice:
+    """Work that is called with the name of the device."""
+
+    work: Callable[[str], Any]
+
+
+Order = Request | OnDevice | Callable[[], Any]
+"""A network to train, or other work to do meanwhile. A plain function stays on the CPU."""
 Advance = Callable[[float], None]
 """Hears of work that is done, in the unit of `seconds_of`."""
 OTHER_SECONDS, REPORTS = 1.0, 20
@@ -56,19 +66,31 @@ def train(
     # has seen a block as large as this freed.
     np.empty(30 << 20, np.uint8)
     requests = [order for order in orders if isinstance(order, Request)]
-    jobs = [partial(_train_batch, batch, device, advance) for batch in batches(requests, device)]
-    jobs += [partial(_call, order, advance) for order in orders if not isinstance(order, Request)]
+    others = [order for order in orders if not isinstance(order, Request)]
+    together = batches(requests, device, threads)
+    jobs = [partial(_train_batch, batch, device, advance) for batch in together]
+    jobs += [partial(_call, order, device, advance) for order in others]
     if threads > 1 and len(jobs) > 1:
         with ThreadPool(min(threads, len(jobs))) as pool:
             done = pool.map(call, jobs, chunksize=1)
     else:
         done = list(map(call, jobs))
+    if device == "cuda":
+        _gpu().release_memory()
     results = {order: result for each in done for order, result in each.items()}
     return [results[order] for order in orders]
 
 
+def _gpu() -> Any:
+    return import_module("ensemble_cli.training.gpu")
+
+
+def _turn(device: str) -> AbstractContextManager[None]:
+    return _gpu().own_stream() if device == "cuda" else nullcontext()
+
+
 def _train_batch(batch: list[Request], device: str, advance: Advance) -> dict[Order, Any]:
-    with trainer_class(batch[0].spec.training).environment(batch[0], device):
+    with _turn(device), trainer_class(batch[0].spec.training).environment(batch[0], device):
         paths = _paths(batch, device, advance)
     networks = (
         (request, request.spec.network(path)) for request, path in zip(batch, paths, strict=True)
@@ -76,14 +98,18 @@ def _train_batch(batch: list[Request], device: str, advance: Advance) -> dict[Or
     return {request: None if _diverged(own, request) else own for request, own in networks}
 
 
-def _call(function: Callable[[], Any], advance: Advance) -> dict[Order, Any]:
+def _call(order: OnDevice | Callable[[], Any], device: str, advance: Advance) -> dict[Order, Any]:
     with np.errstate(all="ignore"):
-        result = function()
+        if isinstance(order, OnDevice):
+            with _turn(device):
+                result = order.work(device)
+        else:
+            result = order()
     advance(OTHER_SECONDS)
-    return {function: result}
+    return {order: result}
 
 
-def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]:
+def batches(requests: Sequence[Request], device: str, threads: int = 1) -> Iterator[list[Request]]:
     """Group the requests that can train together, and split the groups that outgrow memory."""
     alike = defaultdict(list)
     for request in requests:
@@ -96,7 +122,9 @@ def batches(requests: Sequence[Request], device: str) -> Iterator[list[Request]]
         except ValueError as error:
             raise InputError(f"network: {error}") from None
         trainer = trainer_class(training)
-        budget = CPU_BATCH_BYTES if device == "cpu" else trainer.free_bytes() // 2
+        budget = CPU_BATCH_BYTES
+        if device != "cpu":
+            budget = trainer.free_bytes() // (2 * min(threads, _gpu().STREAMS))
         whole = team.size if team else training.lanes
         size = max(1, budget // max(map(trainer.footprint, group)) // whole) * whole
         for start in range(0, len(group), size):

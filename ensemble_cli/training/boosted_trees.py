@@ -3,19 +3,58 @@
 The models share one number of trees: that at which the rows they leave out are predicted best.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
+from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.trees import Trees
 from ensemble_cli.seeds import Seed
 from ensemble_cli.training.rows import Rows
 
 THRESHOLDS, MOST_ROWS = 255, 100_000
+BINS = 16
+"""An input's thresholds are tried in so many steps at a time, from a random offset."""
 RIDGE, ROW_SHARE = 1.0, 0.7
 MANY_CLASSES, SKETCH = 16, 6
 BLOCK, PATIENCE = 10, 40
 """Trees between two looks at the held-out loss, and trees to wait for a better one."""
+GPU_ROWS = 20_000
+"""With fewer rows than this in all models together, one core is as fast as a GPU."""
+
+Lots = Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]
+"""For each tree: the inputs to try, a mask of the rows to use, and a draw for each attempt."""
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """What stays the same from tree to tree. `tree_kernel.grow_trees` describes the arrays."""
+
+    codes: np.ndarray
+    highest: np.ndarray
+    shifts: np.ndarray
+    weights: np.ndarray
+    wanted: np.ndarray  # (output, row)
+    start: np.ndarray  # (model, output, row), the outputs before the first tree
+    likelihood: Likelihood
+    rate: float
+
+    @property
+    def ridge(self) -> float:
+        return RIDGE * self.likelihood.typical_curvature
+
+
+class Grower(Protocol):
+    def grow(self, block: Lots) -> tuple[np.ndarray, np.ndarray]:
+        """Questions (tree, model, depth, 2) and leaves (tree, model, output, leaf)."""
+
+    def outputs(self) -> np.ndarray:
+        """(model, output, row), from the trees so far."""
+
+    def gains(self) -> np.ndarray:
+        """(model, input): how much each has lowered the loss so far."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +64,10 @@ class Boosted:
     trees: int  # at most
     attempts: int  # the most inputs that are tried for one question
 
-    def grow(self, rows: Rows, seen: np.ndarray, seed: Seed) -> tuple[list[Trees], np.ndarray]:
+    def grow(
+        self, rows: Rows, seen: np.ndarray, seed: Seed, device: str = "cpu"
+    ) -> tuple[list[Trees], np.ndarray]:
         """A model for each mask of rows in `seen`, and what each input gained (model, input)."""
-        from ensemble_cli.training.tree_kernel import BINS, grow_trees
-
         rng, likelihood, models = seed.rng(), rows.likelihood, len(seen)
         if len(rows) > MOST_ROWS:
             sample = np.sort(rng.choice(len(rows), MOST_ROWS, replace=False))
@@ -43,34 +82,40 @@ class Boosted:
             rows.weighted(each).astype(np.float32, order="C") for each in (seen, ~seen)
         )
         start = np.array([likelihood.constant(rows.target, own) for own in weights], np.float32)
-        outputs = np.repeat(start[..., None], len(rows), axis=2)  # (model, output, row)
-        questions = np.zeros((self.trees, models, self.depth, 2), np.int64)
-        leaves = np.zeros((self.trees, models, likelihood.outputs, 1 << self.depth), np.float32)
-        gains, ridge = np.zeros((models, len(codes))), RIDGE * likelihood.typical_curvature
+        wanted, outputs = rows.wanted().T.copy(), np.repeat(start[..., None], len(rows), axis=2)
+        ground = Ground(codes, counts, shifts, weights, wanted, outputs, likelihood, self.rate)
+        grower = self._grower(ground, device, rng)
         shape = models, self.depth, min(self.attempts, int(np.ceil(0.7 * len(codes))))
-        losses, kept = [], self.trees
+        blocks, losses, kept = [], [], self.trees
         for first in range(0, self.trees, BLOCK):
-            block = _inputs_to_try(gains, counts, (models, BLOCK, *shape[1:]), rng)
-            for tree, tried in zip(range(first, self.trees), block, strict=False):
-                slopes, curvatures = likelihood.derivatives(outputs, rows.target)
-                drawn = weights * (rng.random(len(rows), np.float32) < ROW_SHARE)
-                grow_trees(
-                    codes, counts, shifts, tried, rng.random(shape), drawn, _guides(slopes, rng),
-                    slopes, curvatures, self.rate, ridge, outputs, questions[tree], leaves[tree],
-                    gains,
-                )  # fmt: skip
+            block = _inputs_to_try(grower.gains(), counts, (models, BLOCK, *shape[1:]), rng)
+            lots = (
+                (tried, rng.random(len(rows), np.float32) < ROW_SHARE, rng.random(shape))
+                for tried in block[: self.trees - first]
+            )
+            blocks.append(grower.grow(lots))
             if held_out.any():
-                residuals = likelihood.residuals(outputs.mT, rows.target).ravel()
+                residuals = likelihood.residuals(grower.outputs().mT, rows.target).ravel()
                 losses.append(float(likelihood.mean_loss(residuals, held_out.ravel())))
                 kept = (int(np.argmin(losses)) + 1) * BLOCK
                 if first > 1.2 * kept + PATIENCE:
                     break
+        questions, leaves = (np.concatenate(parts)[:kept] for parts in zip(*blocks, strict=True))
         leaves[0] += start[..., None]
-        each = zip(questions[:kept].swapaxes(0, 1), leaves[:kept].swapaxes(0, 1), strict=True)
-        return [_trees(asked, values, thresholds) for asked, values in each], gains
+        each = zip(questions.swapaxes(0, 1), leaves.swapaxes(0, 1), strict=True)
+        return [_trees(asked, values, thresholds) for asked, values in each], grower.gains()
+
+    def _grower(self, ground: Ground, device: str, rng: np.random.Generator) -> Grower:
+        if device == "cpu" or ground.weights.size < GPU_ROWS:
+            from ensemble_cli.training.tree_kernel import KernelGrower
+
+            return KernelGrower(ground, rng)
+        from ensemble_cli.training.tree_tensors import TensorGrower
+
+        return TensorGrower(ground, self.depth, device)
 
 
-def _guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Of many classes' slopes, a few random projections (Iosipoi and Vakhrushev 2022)."""
     if slopes.shape[1] <= MANY_CLASSES:
         return slopes

@@ -100,13 +100,13 @@ def _mode(design: np.ndarray, prior: np.ndarray, rows: Rows) -> np.ndarray:
     )
     if likelihood.quadratic:
         return solved(solved(scaled.T @ (rows.target[:, None] * root)), trans="T")
-    shape = len(prior), likelihood.outputs
+    shape, wanted = (len(prior), likelihood.outputs), rows.wanted().T
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = solved(flat.reshape(shape), trans="T")
         outputs, held = design @ weights, prior @ weights
         loss = rows.weighted(likelihood.losses(likelihood.residuals(outputs, rows.target))).sum()
-        slopes = likelihood.derivatives(outputs.T, rows.target)[0].T * root**2
+        slopes = likelihood.slopes(outputs.T, wanted).T * root**2
         return loss + np.vdot(weights, held) / 2, solved(design.T @ slopes + held).ravel()
 
     found = minimize(

@@ -7,10 +7,34 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from ensemble_cli.training.boosted_trees import BINS, Ground, Lots, guides
 from ensemble_cli.training.compiling import compiled, inner
 
-BINS = 16
-"""An input's thresholds are tried in so many steps at a time, from a random offset."""
+
+class KernelGrower:
+    def __init__(self, ground: Ground, rng: np.random.Generator) -> None:
+        self.ground, self.rng, self._outputs = ground, rng, ground.start.copy()
+        self._gains = np.zeros((len(ground.weights), len(ground.codes)))
+
+    def outputs(self) -> np.ndarray:
+        return self._outputs
+
+    def gains(self) -> np.ndarray:
+        return self._gains
+
+    def grow(self, block: Lots) -> tuple[np.ndarray, np.ndarray]:
+        ground, outputs, questions, leaves = self.ground, self._outputs, [], []
+        for tried, drawn, draws in block:
+            models, depth, _ = tried.shape
+            questions.append(np.zeros((models, depth, 2), np.int64))
+            leaves.append(np.zeros((models, outputs.shape[1], 1 << depth), np.float32))
+            slopes, curvatures = ground.likelihood.derivatives(outputs, ground.wanted)
+            grow_trees(
+                ground.codes, ground.highest, ground.shifts, tried, draws, ground.weights * drawn,
+                guides(slopes, self.rng), slopes, curvatures, ground.rate, ground.ridge,
+                outputs, questions[-1], leaves[-1], self._gains,
+            )  # fmt: skip
+        return np.array(questions), np.array(leaves)
 
 
 @compiled(fastmath=True)

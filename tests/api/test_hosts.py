@@ -35,7 +35,7 @@ def test_numpys_numbers_are_settings_like_any_others():
 
 def test_n_jobs_means_what_it_does_to_joblib(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
-    assert [Workers(n).cores(False) for n in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
+    assert [Workers(n).cores() for n in (None, -1, -2, -20, 3)] == [8, 8, 7, 1, 3]
 
 
 def test_fits_in_threads_leave_the_hosts_threads_as_they_were():

@@ -157,7 +157,8 @@ def test_a_row_that_is_left_out_teaches_a_candidate_nothing(name):
     moved[:30] = moved[:30][::-1]
     errors = []
     for target in (rows.target, moved):
-        lesson = Lesson.scouted(replace(rows, target=target), seen, Seed((0,)), 0.25)
+        scouted = Lesson.scouted(replace(rows, target=target), seen, Seed((0,)), 0.25)
+        (lesson,) = in_lockstep([scouted])
         ((model,),) = in_lockstep([CANDIDATES[name].learn(lesson, name)])
         errors.append(rmse(model.predict(rows.inputs[:30])[:, 0], target[:30]) / target.std())
     assert errors[0] < 0.9 < 0.95 < errors[1]
@@ -224,7 +225,7 @@ def test_of_very_many_inputs_a_candidate_reads_those_that_matter(name, monkeypat
     x = rng.normal(size=(600, 40)).astype(np.float32)
     y = np.abs(x[:, 37]) + x[:, 20]
     rows = replace(make_rows(400), inputs=x[:400], target=y[:400])
-    lesson = Lesson.scouted(rows, np.arange(400)[None] >= 50, Seed((0,)), 0.5)
+    (lesson,) = in_lockstep([Lesson.scouted(rows, np.arange(400)[None] >= 50, Seed((0,)), 0.5)])
     (first,) = in_lockstep([CANDIDATES[name].learn(lesson, name)])
     ((model,),) = in_lockstep([CANDIDATES[name].learn(lesson.again(1, first, 1), name)])
     assert {20, 37} <= set(model.ramps.source) and len(set(model.ramps.source)) < 10

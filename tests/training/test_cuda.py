@@ -12,8 +12,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ensemble_cli.training import torch_engine
+from ensemble_cli.seeds import Seed
+from ensemble_cli.training import boosted_trees, torch_engine
 from ensemble_cli.training.batching import trainer_class
+from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.request import Team
 from ensemble_cli.training.settings import Adam, Bayesian, LevenbergMarquardt
 from tests.making import ROOT, make_classes, make_fold, make_rows
@@ -70,7 +72,7 @@ class OneDevice(TorchDispatchMode):
         if operation is torch.ops.aten._to_copy.default and str(kwargs.get("device")) == "cpu":
             # A fake tensor has no values. These make some steps succeed and others be tried again.
             return torch.arange(args[0].numel(), dtype=args[0].dtype).view(args[0].shape).cos()
-        if operation is torch.ops.aten._fused_adamw_.default:
+        if operation.overloadpacket is torch.ops.aten._fused_adamw_:
             return None
         return operation(*args, **(kwargs or {}))
 
@@ -99,3 +101,29 @@ def test_torch_trainers_keep_every_tensor_on_their_device(settings, classes, str
             trainer.validation.wanted = torch.zeros(trainer.validation.wanted.shape)
         trainer.advance(7, np.ones(4, bool))
         assert trainer.validation_errors().shape == (4,)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_trees_grown_on_tensors_are_the_kernels_trees(classes, monkeypatch):
+    """To `grow`, any device but "cpu" is a GPU, and to torch "cpu:0" is the CPU."""
+    monkeypatch.setattr(boosted_trees, "GPU_ROWS", 0)
+    rows = make_classes(900, classes, weighted=True) if classes else make_rows(900)
+    odd = np.c_[rows.inputs[:, 0] > 0, np.zeros(900)].astype(np.float32)  # two values, and one
+    rows = replace(rows, inputs=np.c_[rows.inputs[:, 1:], odd])
+    seen, boosted = np.arange(900) % 3 != np.arange(2)[:, None], Boosted(3, 0.2, 13, attempts=3)
+    kernel, tensors = (boosted.grow(rows, seen, Seed((0,)), device) for device in ("cpu", "cpu:0"))
+    assert kernel[1].max() > 1
+    np.testing.assert_allclose(tensors[1].sum(axis=1), kernel[1].sum(axis=1), rtol=1e-3)
+    for one, other, own in zip(kernel[0], tensors[0], seen, strict=True):
+        np.testing.assert_allclose(*(m.predict(rows.inputs[own]) for m in (one, other)), atol=1e-4)
+
+
+def test_adams_replayed_steps_are_its_plain_steps():
+    requests = make_fold(make_rows(600), Adam(dropout=0.2, batch=16, epochs=2), 3).pool_requests
+    plain, replayed = (trainer_class(Adam())(requests, device) for device in ("cpu", "cpu:0"))
+    start = plain.weights().copy()
+    for trainer in (plain, replayed):
+        trainer.advance(2, np.ones(3, bool))
+    assert replayed.stepper.replay and not hasattr(plain.stepper, "replay")
+    assert np.abs(plain.weights() - start).max() > 0.05
+    np.testing.assert_allclose(replayed.weights(), plain.weights(), atol=1e-4)

@@ -49,7 +49,7 @@ def test_boosting_takes_the_best_questions_and_newtons_steps(monkeypatch, classe
     outputs = np.tile(likelihood.constant(rows.target, rows.weights)[:, None], 200)
     for _ in range(4):
         slopes, curvatures = (
-            rows.weights * each for each in likelihood.derivatives(outputs, rows.target)
+            rows.weights * each for each in likelihood.derivatives(outputs, rows.wanted().T)
         )
         outputs += 0.5 * plain_tree(
             rows.inputs, slopes, curvatures, depth, likelihood.typical_curvature

@@ -12,6 +12,7 @@ from ensemble_cli.model.members import Linked, Member, RadialBasis, Trees
 from ensemble_cli.model.members.network import Activation, Ramps
 from ensemble_cli.pool.lockstep import Asks
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.batching import OnDevice
 from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.ramps import between_quantiles, clipped, join, ramps, squashed, take
 from ensemble_cli.training.ranking import highest
@@ -37,14 +38,15 @@ class Lesson:
     seen: np.ndarray  # (model, row): the rows that each model trains on
     seed: Seed
     length: float  # of training, relative to the usual
-    relevance: np.ndarray  # (model, input), the most being 1
+    relevance: np.ndarray  # (part, input), from `scouted`
     like: Sequence[Member] = ()  # cross-fitted models, whose settings a refit takes over
 
     @classmethod
-    def scouted(cls, rows: Rows, seen: np.ndarray, seed: Seed, length: float) -> Lesson:
-        """An input's relevance is what it gives a few boosted trees on the seen rows."""
+    def scouted(cls, rows: Rows, seen: np.ndarray, seed: Seed, length: float) -> Asks[Lesson]:
+        """An input's relevance is what it gives a few trees on the seen rows, the most being 1."""
         scout = Boosted(depth=4, rate=0.25, trees=60, attempts=100)
-        gains = scout.grow(rows, seen, seed.child("scout"))[1] + 1e-30
+        (grown,) = yield [OnDevice(partial(scout.grow, rows, seen, seed.child("scout")))]
+        gains = grown[1] + 1e-30
         return cls(rows, seen, seed, length, gains / gains.max(axis=1, keepdims=True))
 
     def again(self, count: int, like: Sequence[Member], longer: float) -> Lesson:
@@ -165,7 +167,8 @@ class BoostedTrees:
         if like := [each for each in lesson.like if isinstance(each, Trees)]:
             trees = round(1.1 * like[0].leaves.shape[1])  # more rows bear more trees
         settings = replace(self.settings, trees=trees, rate=min(rate, 0.3))
-        (grown,) = yield [partial(settings.grow, lesson.rows, lesson.seen, lesson.seed.child(name))]
+        grow = partial(settings.grow, lesson.rows, lesson.seen, lesson.seed.child(name))
+        (grown,) = yield [OnDevice(grow)]
         return grown[0]
 
 

@@ -69,7 +69,7 @@ class Auto(Method):
         rows, seed = fold.rows, fold.seed.child("auto")
         repeats = max(1, int(self.effort))  # what is left of the effort lengthens the training
         parts = np.concatenate([_parts(rows, seed.rng("parts", n)) for n in range(repeats)])
-        lesson = Lesson.scouted(rows, ~parts, seed, self.effort / repeats)
+        lesson = yield from Lesson.scouted(rows, ~parts, seed, self.effort / repeats)
         left_out = parts.sum(axis=0) > 0
         # A refit costs about as much as one part's candidates, and the students as all parts'.
         covered, refits, teaching = bool(left_out.all()), 0.7 / len(parts), fold.max_members == 1

@@ -126,12 +126,9 @@ class Categorical(Likelihood):
             vector[:, each] -= scales[:, each]
         return roots
 
-    def derivatives(
-        self, outputs: np.ndarray, encoded: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outputs: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         means = self._means(outputs)
-        right = encoded == np.arange(self.classes, dtype=encoded.dtype)[-self.outputs :, None]
-        return means - right, means * (1 - means)
+        return means - wanted, means * (1 - means)
 
     def constant(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
         logs = np.log(np.bincount(encoded.astype(int), weights, self.classes) + 0.5)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensemble_cli.datasets.dataset import Dataset
-from ensemble_cli.model.likelihoods.likelihood import Likelihood, Tensor, Weights
+from ensemble_cli.model.likelihoods.likelihood import Likelihood, Tensor, Weights, library_of
 from ensemble_cli.model.scaling import Scale, scaling
 
 
@@ -81,10 +81,8 @@ class Gaussian(Likelihood):
     def curvature_roots(self, outputs: Tensor, root: Tensor) -> list[Tensor]:
         return [root]
 
-    def derivatives(
-        self, outputs: np.ndarray, encoded: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return outputs - encoded, np.ones_like(outputs)
+    def derivatives(self, outputs: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        return outputs - wanted, library_of(outputs).ones_like(outputs)
 
     def constant(self, encoded: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.average(encoded, weights=weights, keepdims=True)

@@ -120,9 +120,7 @@ class Likelihood(ABC):
         """Vectors v with Σ vvᵀ = root² · the Hessian of half the deviance in the outputs."""
 
     @abstractmethod
-    def derivatives(
-        self, outputs: np.ndarray, encoded: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, outputs: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         """For arrays (..., output, row): `slopes`, and the diagonal of the Hessian."""
 
     @abstractmethod
