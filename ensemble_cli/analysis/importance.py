@@ -13,6 +13,8 @@ from ensemble_cli.training.ranking import highest
 
 SHUFFLED_ROWS, FULLY_SHUFFLED = 500, 32
 """The work: so many predictions times the root of the rows, over at most so many columns."""
+TASKS, TASK_CELLS = 8, 1 << 20
+"""It is cut into about so many tasks for the threads, or into more so that none has more cells."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,31 +56,29 @@ def _shuffled(
     threads: Executor,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, and for each column the mean change in a row's loss and that change's mean size."""
-    count, drawn, lenders = int(np.ceil(draws / len(stand_ins))), [], []
+    count, pending = int(np.ceil(draws / len(stand_ins))), []
     for each in stand_ins:
         weights = dataset.row_weights[each.rows]
-        drawn.append(spread_sample(weights, count, rng, each.predictions[:, 0]))
-        lenders.append(spread_sample(weights, count, rng))
-    each_part = threads.map(partial(_losses, dataset, columns), stand_ins, drawn, lenders)
-    before, *after = np.hstack(list(each_part))
+        drawn = spread_sample(weights, count, rng, each.predictions[:, 0])
+        losses = partial(_losses, dataset, each, drawn, spread_sample(weights, count, rng))
+        cells = (1 + len(columns)) * count * len(each.source)
+        pieces = min(1 + len(columns), max(TASKS // len(stand_ins), 1 + cells // TASK_CELLS))
+        pending.append(threads.map(losses, np.array_split(np.r_[-1, columns], pieces)))
+    before, *after = np.hstack([np.concatenate(list(each)) for each in pending])
     change = after - before
     return float(before.mean()), change.mean(axis=1), np.abs(change).mean(axis=1)
 
 
 def _losses(
-    dataset: Dataset, columns: np.ndarray, stand_in: StandIn, drawn: np.ndarray, lenders: np.ndarray
+    dataset: Dataset, stand_in: StandIn, drawn: np.ndarray, lenders: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
-    """(1 + column, row): the drawn rows' losses as they are, then with each column the lenders'."""
+    """(column, row): the drawn rows' losses with that column the lenders'. -1 is no column."""
     own, others, ensemble = stand_in.inputs[drawn], stand_in.inputs[lenders], stand_in.ensemble
-    moved = stand_in.source == np.r_[-1, columns][:, None, None]
-    pieces = np.array_split(moved, -(-moved.size * len(drawn) // (1 << 20)))
-    predictions = np.concatenate([
-        ensemble.predict(np.where(piece, others, own).reshape(-1, own.shape[1]))
-        for piece in pieces
-        if len(piece)
-    ]).reshape(len(moved), len(drawn), -1)  # fmt: skip
+    inputs = np.where(stand_in.source == columns[:, None, None], others, own)
+    predictions = ensemble.predict(inputs.reshape(-1, own.shape[1]))
     target = dataset.target[stand_in.rows[drawn]]
-    return ensemble.likelihood.losses(ensemble.likelihood.misses(predictions, target))
+    misses = ensemble.likelihood.misses(predictions.reshape(len(columns), len(drawn), -1), target)
+    return ensemble.likelihood.losses(misses)
 
 
 def spread_sample(
