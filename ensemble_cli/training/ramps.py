@@ -31,8 +31,8 @@ def take(whole: Ramps, which: np.ndarray) -> Ramps:
 
 def _quantiles(inputs: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """(level, input), from evenly spaced rows if there are very many."""
-    sample = inputs[:: -(-len(inputs) // SAMPLE_ROWS)]
-    return np.quantile(sample, levels, axis=0, method="nearest").astype(float)
+    ordered = np.sort(inputs[:: -(-len(inputs) // SAMPLE_ROWS)], axis=0)  # faster than np.quantile
+    return ordered[np.around(levels * (len(ordered) - 1)).astype(int)].astype(float)
 
 
 def clipped(inputs: np.ndarray) -> Ramps:
