@@ -6,6 +6,7 @@ The models share one number of trees: that at which the rows they leave out are 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,7 @@ BLOCK, PATIENCE = 10, 40
 """Trees between two looks at the held-out loss, and trees to wait for a better one."""
 GPU_ROWS = 20_000
 """With fewer rows than this in all models together, one core is as fast as a GPU."""
+_CODED = WeakKeyDictionary[Rows, tuple[list[np.ndarray], np.ndarray]]()
 
 Lots = Iterable[tuple[np.ndarray, np.ndarray, np.ndarray]]
 """For each tree: the inputs to try, a mask of the rows to use, and a draw for each attempt."""
@@ -72,10 +74,7 @@ class Boosted:
         if len(rows) > MOST_ROWS:
             sample = np.sort(rng.choice(len(rows), MOST_ROWS, replace=False))
             rows, seen = rows.take(sample), seen[:, sample]
-        thresholds = list(map(_thresholds, rows.inputs.T))
-        codes = np.array(
-            list(map(np.searchsorted, thresholds, rows.inputs.T, strict=True)), np.uint8
-        )
+        thresholds, codes = _coded(rows)
         counts = np.array(list(map(len, thresholds)))
         shifts = np.ceil(np.log2(np.maximum((counts + 1) / BINS, 1))).astype(np.uint8)
         weights, held_out = (
@@ -120,6 +119,15 @@ def guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if slopes.shape[1] <= MANY_CLASSES:
         return slopes
     return rng.standard_normal((SKETCH, slopes.shape[1]), np.float32) / SKETCH**0.5 @ slopes
+
+
+def _coded(rows: Rows) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each input's thresholds, and how many lie below each cell. All models of these rows ask."""
+    if rows not in _CODED:
+        thresholds = list(map(_thresholds, rows.inputs.T))
+        codes = list(map(np.searchsorted, thresholds, rows.inputs.T, strict=True))
+        _CODED[rows] = thresholds, np.array(codes, np.uint8)
+    return _CODED[rows]
 
 
 def _thresholds(cells: np.ndarray) -> np.ndarray:
