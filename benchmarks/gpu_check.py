@@ -4,6 +4,8 @@ import argparse
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from functools import partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +19,14 @@ from workloads import TEST_ROWS, friedman_problem, write_friedman
 
 from ensemble_cli import EnsembleClassifier, EnsembleRegressor, run_experiment
 from ensemble_cli.datasets.generated import friedman1
+from ensemble_cli.datasets.groups import Groups
+from ensemble_cli.methods.auto.candidates import CANDIDATES, Lesson
+from ensemble_cli.model.likelihoods import Categorical, Gaussian
+from ensemble_cli.model.members import Member
+from ensemble_cli.pool.lockstep import in_lockstep
+from ensemble_cli.seeds import Seed
 from ensemble_cli.training.batching import train
+from ensemble_cli.training.rows import Rows
 from ensemble_cli.training.settings import (
     Adam,
     Architecture,
@@ -126,6 +135,38 @@ def _fit(rows: int, classes: int = 0, **options: Any) -> tuple[float, np.ndarray
     return seconds, (model.predict(test_x) - test_y) ** 2
 
 
+def _held_out_losses(rows: Rows, device: str) -> dict[str, float]:
+    """Of each of `auto`'s candidates, in two parts."""
+    trainer = partial(train, device=device, threads=os.cpu_count())
+    seen = np.arange(len(rows)) % 5 != np.arange(2)[:, None]
+    (lesson,) = in_lockstep([Lesson.scouted(rows, seen, Seed((0,)), 0.5)], trainer)
+    learnt = in_lockstep([each.learn(lesson, name) for name, each in CANDIDATES.items()], trainer)
+
+    def loss(model: Member, out: np.ndarray) -> float:
+        residuals = rows.likelihood.residuals(model.predict(rows.inputs[out]), rows.target[out])
+        return float(rows.likelihood.mean_loss(residuals, None))
+
+    each = zip(CANDIDATES, learnt, strict=True)
+    return {name: np.mean(list(map(loss, own, ~seen, strict=True))) for name, own in each if own}
+
+
+def check_candidates() -> bool:
+    """Each by itself, since a stack would hide a broken one by giving it no weight."""
+    print(f"\n{'GPU loss / CPU loss':20} {'a number':>9} {'2 classes':>9} {'5 classes':>9}")
+    ratios = defaultdict(list)
+    for classes in (0, 2, 5):
+        x, y, *_ = _table(20_000, classes)
+        x, y = (x - 0.5) * 3, y if classes else (y - y.mean()) / y.std()
+        likelihood = Categorical(classes) if classes else Gaussian()
+        rows = Rows(np.float32(x), np.float32(y), Groups(np.arange(len(y))), likelihood)
+        cpu, gpu = (_held_out_losses(rows, device) for device in ("cpu", "cuda"))
+        for name, loss in cpu.items():
+            ratios[name].append(gpu[name] / loss)
+    for name, own in ratios.items():
+        print(f"{name:20}", *(f"{ratio:9.4f}" for ratio in own), flush=True)
+    return bool(np.allclose(list(ratios.values()), 1, atol=LOSS_GAP))
+
+
 def check_fits() -> bool:
     """`auto` with every sort of member, on all cores. A second fit must repeat the first."""
     print(f"\n{'auto, 10,000 rows':20} {'CPU s':>7} {'GPU s':>7} {'CPU loss':>9} {'GPU loss':>9}")
@@ -181,7 +222,8 @@ if __name__ == "__main__":
         f"{torch.cuda.get_device_name()}, torch {torch.__version__}, {arguments.networks} networks"
     )
     with threadpool_limits(1):
-        passed = [check_pools(arguments.networks, arguments.on_cpu), check_runs(), check_fits()]
+        passed = [check_pools(arguments.networks, arguments.on_cpu), check_runs()]
+        passed += [check_candidates(), check_fits()]
         for count in arguments.rows:
             time_auto(count)
     sys.exit(0 if all(passed) else "The GPU's errors differ from the CPU's.")
