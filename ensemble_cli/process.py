@@ -67,6 +67,22 @@ def serve(parent: int) -> None:
 
 
 @contextmanager
+def interrupts_delayed() -> Iterator[None]:
+    """Ctrl-C takes effect afterwards."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
 def interrupts_held() -> Iterator[None]:
     """Delay Ctrl-C. A process that starts meanwhile does not see it while it loads."""
     if os.name != "posix" or threading.current_thread() is not threading.main_thread():
@@ -74,14 +90,10 @@ def interrupts_held() -> Iterator[None]:
         return
     from multiprocessing import resource_tracker
 
-    held: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
-    resource_tracker.ensure_running()  # if it started later, it would lift the mask
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # children inherit this
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        signal.signal(signal.SIGINT, handler)
-        if held:
-            signal.raise_signal(signal.SIGINT)
+    with interrupts_delayed():
+        resource_tracker.ensure_running()  # if it started later, it would lift the mask
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})  # children inherit this
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)

@@ -10,6 +10,7 @@ from ensemble_cli import archive
 from ensemble_cli.analysis.outcome import Outcome
 from ensemble_cli.model.members.network import Network
 from ensemble_cli.pool.fold import Trained
+from ensemble_cli.process import interrupts_delayed
 
 KEY = re.compile(r"[0-9a-f]{16,}")
 
@@ -39,7 +40,9 @@ class UnitCache:
                 path.unlink()
 
     def _save(self, key: str, content: Any) -> None:
-        archive.save(self.folder / f"{key}.npz", *archive.pack({"key": key, "content": content}))
+        packed = archive.pack({"key": key, "content": content})
+        with interrupts_delayed():  # a zip file that is cut short may print a traceback
+            archive.save(self.folder / f"{key}.npz", *packed)
 
     def _load(self, key: str) -> Any:
         try:

@@ -14,6 +14,8 @@ import psutil
 import pytest
 import yaml
 
+from ensemble_cli import archive
+from ensemble_cli.storage.unit_cache import UnitCache
 from tests.making import ENSEMBLE, SMALL, ensemble
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX signals and limits")
@@ -118,6 +120,17 @@ def test_ctrl_c_stops_everything_and_says_how_to_go_on(config, tmp_path, jobs, m
         running.returncode == 130 and "same command again" in message and "Traceback" not in message
     )
     wait_until(lambda: gone(workers))
+
+
+def test_ctrl_c_while_a_unit_is_stored_waits_for_the_file(tmp_path, monkeypatch):
+    def interrupted(*arguments, save=archive.save):
+        signal.raise_signal(signal.SIGINT)
+        save(*arguments)
+
+    monkeypatch.setattr(archive, "save", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        UnitCache(tmp_path).save_pools("ab", [[None]])
+    assert UnitCache(tmp_path).pools("ab") == [[None]]
 
 
 def test_workers_load_no_code_from_the_working_folder(config, expected, tmp_path):
