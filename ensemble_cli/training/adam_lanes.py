@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemble_cli.training import adam_kernel, lanes
 from ensemble_cli.training.adam_kernel import matrix_of
-from ensemble_cli.training.adam_steps import BETAS, EPSILON, Course, Steps
+from ensemble_cli.training.adam_steps import Course, Steps
 from ensemble_cli.training.lanes import WIDTH
 
 
@@ -57,12 +57,7 @@ class LaneStepper:
 
     def take(self, steps: Steps, running: np.ndarray) -> None:
         course, team = self.course, self.course.team
-        first, second = 1 - np.array(BETAS)[:, None] ** steps.numbers
-        factors = np.empty((len(steps.rates), 5), np.float32)
-        factors[:, 0] = 1 - steps.rates * course.decay
-        factors[:, 1] = steps.rates * np.sqrt(second) / first
-        factors[:, 2] = EPSILON * np.sqrt(second)
-        factors[:, 3:] = BETAS
+        factors = steps.factors(course.decay)
         teams = team.size * np.flatnonzero(running.reshape(-1, team.size).any(axis=1))
         adam_kernel.take_steps(
             self.state, steps.table, *map(np.ascontiguousarray, (steps.rows, steps.shares)),

@@ -35,6 +35,16 @@ class Steps:
     rates: np.ndarray  # (step,)
     offsets: np.ndarray  # (step, hidden layer), of the masks; (step, 0) without dropout
 
+    def factors(self, decay: float) -> np.ndarray:
+        """For each step, what `adam_kernel.update` takes."""
+        first, second = 1 - np.array(BETAS)[:, None] ** self.numbers
+        factors = np.empty((len(self.rates), 5), np.float32)
+        factors[:, 0] = 1 - self.rates * decay
+        factors[:, 1] = self.rates * np.sqrt(second) / first
+        factors[:, 2] = EPSILON * np.sqrt(second)
+        factors[:, 3:] = BETAS
+        return factors
+
 
 class Stepper(Protocol):
     def array(self, values: np.ndarray) -> Array:
