@@ -1,10 +1,15 @@
 """The arrays that `adam_kernel` trains in."""
 
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from ensemble_cli.training import adam_kernel, lanes
 from ensemble_cli.training.adam_kernel import matrix_of
 from ensemble_cli.training.adam_steps import Course, Steps
+from ensemble_cli.training.crew import shared
 from ensemble_cli.training.lanes import WIDTH
 
 
@@ -14,9 +19,22 @@ def _room(*shape: int) -> np.ndarray:
     return lanes.zeros(*shape[:-1], vectors).reshape(*shape[:-1], vectors * WIDTH)
 
 
+def _rooms(course: Course, length: int) -> tuple[np.ndarray, ...]:
+    """For one thread."""
+    shape, batch = course.shape, course.batch
+    size, widest = course.team.size, max(shape.hidden, default=0)
+    inputs = _room(size, batch, shape.inputs + 1)
+    inputs[..., shape.inputs] = 1
+    values, slopes = _room(2, size, len(shape.hidden), batch, widest + 1)
+    outputs = np.zeros((size, batch, shape.outputs), np.float32)
+    deltas, gradient = np.zeros_like(outputs[0]), _room(length)
+    carried, flipped = _room(batch, widest + 1), _room(widest, widest + 1)
+    return inputs, values, slopes, outputs, deltas, gradient, carried, flipped
+
+
 class LaneStepper:
     def __init__(self, course: Course) -> None:
-        self.course, shape, batch = course, course.shape, course.batch
+        self.course, shape = course, course.shape
         self.sizes = np.array([shape.inputs, *shape.hidden, shape.outputs])
         *hidden, (last, _) = shape.layers
         length = sum(_room(width + 1, units).size for width, units in hidden)
@@ -25,14 +43,7 @@ class LaneStepper:
         for own, flat in zip(self.state[:, 0], course.start, strict=True):
             for view, (matrix, bias) in zip(self._layers(own), shape.split(flat), strict=True):
                 view[:] = np.c_[matrix, bias]
-        size, widest = course.team.size, max(shape.hidden, default=0)
-        inputs = _room(size, batch, shape.inputs + 1)
-        inputs[..., shape.inputs] = 1
-        values, slopes = _room(2, size, len(hidden), batch, widest + 1)
-        outputs = np.zeros((size, batch, shape.outputs), np.float32)
-        deltas, gradient = np.zeros_like(outputs[0]), _room(length)
-        carried, flipped = _room(batch, widest + 1), _room(widest, widest + 1)
-        self.rooms = inputs, values, slopes, outputs, deltas, gradient, carried, flipped
+        self.rooms = defaultdict[int, Any](partial(_rooms, course, length))
         self.kept = np.pad(course.kept, (0, WIDTH))[None]
 
     def _layers(self, flat: np.ndarray) -> list[np.ndarray]:
@@ -59,9 +70,14 @@ class LaneStepper:
         course, team = self.course, self.course.team
         factors = steps.factors(course.decay)
         teams = team.size * np.flatnonzero(running.reshape(-1, team.size).any(axis=1))
-        adam_kernel.take_steps(
-            self.state, steps.table, *map(np.ascontiguousarray, (steps.rows, steps.shares)),
-            factors, steps.offsets, self.kept, teams, np.float32(team.penalty / team.size),
-            self.sizes, adam_kernel.ACTIVATIONS.index(course.shape.activation),
-            not course.likelihood.quadratic, self.rooms,
-        )  # fmt: skip
+        rows, shares = np.ascontiguousarray(steps.rows), np.ascontiguousarray(steps.shares)
+
+        def take(piece: int, some: slice) -> None:
+            adam_kernel.take_steps(
+                self.state, steps.table, rows, shares, factors, steps.offsets, self.kept,
+                teams[some], np.float32(team.penalty / team.size), self.sizes,
+                adam_kernel.ACTIVATIONS.index(course.shape.activation),
+                not course.likelihood.quadratic, self.rooms[piece],
+            )  # fmt: skip
+
+        shared(take, len(teams), rows.size * course.shape.size * 1e-10)

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import pairwise
-from multiprocessing.pool import ThreadPool
-from operator import call
 from typing import Any
 
 import numpy as np
 
 from ensemble_cli.errors import InputError
 from ensemble_cli.model.members.network import Network
+from ensemble_cli.training.crew import in_threads
 from ensemble_cli.training.request import Request, Trainer
 from ensemble_cli.training.settings import Training
 
@@ -70,11 +69,7 @@ def train(
     together = batches(requests, device, threads)
     jobs = [partial(_train_batch, batch, device, advance) for batch in together]
     jobs += [partial(_call, order, device, advance) for order in others]
-    if threads > 1 and len(jobs) > 1:
-        with ThreadPool(min(threads, len(jobs))) as pool:
-            done = pool.map(call, jobs, chunksize=1)
-    else:
-        done = list(map(call, jobs))
+    done = in_threads(jobs, threads)
     if device == "cuda":
         _gpu().release_memory()
     results = {order: result for each in done for order, result in each.items()}

@@ -16,6 +16,7 @@ import numpy as np
 
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.training import lane_kernels, lanes, small_systems
+from ensemble_cli.training.crew import shared
 from ensemble_cli.training.lane_kernels import BLOCKS, LEFT, RIGHT
 
 NEGLIGIBLE = 1e-9
@@ -92,10 +93,9 @@ class LaneEngine:
 
     def __init__(self, shape: Shape) -> None:
         self.sizes = np.array([shape.inputs, *shape.hidden, shape.outputs], np.uint32)
-        self.shape, slots = shape, 1 + int(self.sizes.sum())
-        self._values = lanes.zeros(BLOCKS, slots)
-        self._deltas = lanes.zeros(BLOCKS * shape.outputs, slots)
-        self._pairs: dict[Moments, tuple[np.ndarray, np.ndarray]] = {}
+        self.shape, self._slots = shape, 1 + int(self.sizes.sum())
+        self._values = lanes.zeros(BLOCKS, self._slots)
+        self._rooms: dict[tuple[Moments, int], tuple[np.ndarray, ...]] = {}
 
     @staticmethod
     def environment() -> AbstractContextManager[Any]:
@@ -128,12 +128,25 @@ class LaneEngine:
         self, moments: Moments, inputs: np.ndarray, live: np.ndarray, weights: np.ndarray,
         at_outputs: np.ndarray, first: int,
     ) -> np.ndarray:  # fmt: skip
-        if moments not in self._pairs:  # odd lengths spread the cache
-            most = int((moments.parts[:, 1] - moments.parts[:, 0]).max())
-            self._pairs[moments] = lanes.zeros(most, BLOCKS + 1), lanes.zeros(RIGHT, BLOCKS + 1)
         sums = np.zeros((len(live), moments.size), np.float32)
-        lane_kernels.moments(
-            sums, inputs, live, single(weights), self.sizes, single(at_outputs), first,
-            moments.pairs, moments.parts, (self._values, self._deltas, *self._pairs[moments]),
-        )  # fmt: skip
+
+        def add(piece: int, some: slice) -> None:
+            lane_kernels.moments(
+                sums[some], inputs, live[some], single(weights[some]), self.sizes,
+                single(at_outputs[some]), first, moments.pairs, moments.parts,
+                self._rooms_for(moments, piece),
+            )  # fmt: skip
+
+        shared(add, len(live), sums.size * at_outputs.shape[-1] * 1e-10)
         return sums.take(moments.entries, axis=1, mode="clip")
+
+    def _rooms_for(self, moments: Moments, piece: int) -> tuple[np.ndarray, ...]:
+        if (moments, piece) not in self._rooms:  # odd lengths spread the cache
+            most = int((moments.parts[:, 1] - moments.parts[:, 0]).max())
+            self._rooms[moments, piece] = (
+                lanes.zeros(BLOCKS, self._slots),
+                lanes.zeros(BLOCKS * self.shape.outputs, self._slots),
+                lanes.zeros(most, BLOCKS + 1),
+                lanes.zeros(RIGHT, BLOCKS + 1),
+            )
+        return self._rooms[moments, piece]

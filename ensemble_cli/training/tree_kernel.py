@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from ensemble_cli.training.boosted_trees import BINS, Ground, Lots, guides
 from ensemble_cli.training.compiling import compiled, inner
+from ensemble_cli.training.crew import shared
 
 
 class KernelGrower:
@@ -23,18 +24,28 @@ class KernelGrower:
         return self._gains
 
     def grow(self, block: Lots) -> tuple[np.ndarray, np.ndarray]:
-        ground, outputs, questions, leaves = self.ground, self._outputs, [], []
-        for tried, drawn, draws in block:
-            models, depth, _ = tried.shape
-            questions.append(np.zeros((models, depth, 2), np.int64))
-            leaves.append(np.zeros((models, outputs.shape[1], 1 << depth), np.float32))
-            slopes, curvatures = ground.likelihood.derivatives(outputs, ground.wanted)
-            grow_trees(
-                ground.codes, ground.highest, ground.shifts, tried, draws, ground.weights * drawn,
-                guides(slopes, self.rng), slopes, curvatures, ground.rate, ground.ridge,
-                outputs, questions[-1], leaves[-1], self._gains,
-            )  # fmt: skip
+        questions, leaves = zip(*(self._tree(*lots) for lots in block), strict=True)
         return np.array(questions), np.array(leaves)
+
+    def _tree(
+        self, tried: np.ndarray, drawn: np.ndarray, draws: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        ground, outputs, (models, depth, _) = self.ground, self._outputs, tried.shape
+        questions = np.zeros((models, depth, 2), np.int64)
+        leaves = np.zeros((models, outputs.shape[1], 1 << depth), np.float32)
+        slopes, curvatures = ground.likelihood.derivatives(outputs, ground.wanted)
+        guiding = guides(slopes, self.rng)
+
+        def grow(_: int, some: slice) -> None:
+            grow_trees(
+                ground.codes, ground.highest, ground.shifts, tried[some], draws[some],
+                ground.weights[some] * drawn, guiding[some], slopes[some], curvatures[some],
+                ground.rate, ground.ridge, outputs[some], questions[some], leaves[some],
+                self._gains[some],
+            )  # fmt: skip
+
+        shared(grow, models, tried.size * len(drawn) * 1e-9)
+        return questions, leaves
 
 
 @compiled(fastmath=True)
