@@ -82,8 +82,9 @@ class _Fitting:
 
     @classmethod
     def of(cls, config: Config, source: Source, workers: Workers, estimate: bool) -> _Fitting:
-        plan, method = make_plan(config, source, workers, check_folds=estimate), config.methods[-1]
+        method = config.methods[-1]
         needed = estimate and not (method.estimates_itself and is_usual(config))
+        plan = make_plan(config, source, workers, check_folds=estimate, once=not needed)
         units = [unit for unit in plan.units() if needed and method in unit.methods]
         folds = [FoldFits(config, method, unit.places, plan.device) for unit in units]
         return cls(source, FinalFit(config, method, plan.device), folds, plan.least_bytes)

@@ -51,6 +51,10 @@ class Method(Settings):
         """How many networks one fold asks for at a time, so that folds can be grouped."""
         return pool_spec.members
 
+    def core_seconds(self, rows: int) -> float:
+        """Roughly what one fit costs, if a GPU can shorten it and the pool does not size it."""
+        return 0
+
     def load(self) -> None:
         for library in self.libraries:
             import_module(library)

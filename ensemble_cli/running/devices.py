@@ -11,6 +11,10 @@ from ensemble_cli.training.settings import Backprop
 
 GPU_START_SECONDS = 10
 """Loading CUDA and compiling for it, with a margin, since a modest card gains less."""
+GPU_FIT_SECONDS, GPU_FIT_SHARE = 1, 0.2
+"""A fit of `auto` on a GPU takes so long, and this share of what it takes on one core."""
+CORES_OF_A_FIT = 4
+"""More cores than this shorten such a fit little."""
 
 
 def check_cuda(config: Config) -> None:
@@ -24,15 +28,15 @@ def check_cuda(config: Config) -> None:
         require("numba_cuda", "backprop on a GPU", "numba-cuda[cu13]", "numpy<2.5")
 
 
-def faster_device(config: Config, source: Source) -> str:
-    """The GPU if there is one and the run is wide enough to gain by it."""
-    if not which("nvidia-smi") or not gpu_would_gain(config, source, os.cpu_count() or 1):
+def faster_device(config: Config, source: Source, fits: int) -> str:
+    """The GPU if there is one and the run, with so many `fits` of each method, would gain."""
+    if not which("nvidia-smi") or not gpu_would_gain(config, source, fits, os.cpu_count() or 1):
         return "cpu"
     usable = _has_gpu() and (not _uses_backprop(config) or find_spec("numba_cuda"))
     return "cuda" if usable else "cpu"
 
 
-def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
+def gpu_would_gain(config: Config, source: Source, fits: int, cores: int) -> bool:
     """A GPU takes about as long for thousands of networks as for one, but each step is slow."""
     pool_spec, protocol = config.pool_spec, config.protocol
     rows, inputs = source.dataset.inputs.shape
@@ -48,7 +52,11 @@ def gpu_would_gain(config: Config, source: Source, cores: int) -> bool:
         shape = network.shape(inputs)
         cpu += training.core_seconds(shape, rows) * networks * members / pool_spec.members
         gpu += training.gpu_seconds(shape, rows) * turns
-    return cpu * len(source.places(config)) / cores > gpu
+    cpu *= fits / cores
+    for seconds in filter(None, (method.core_seconds(rows) for method in config.methods)):
+        cpu += seconds * fits / min(cores, CORES_OF_A_FIT * fits)
+        gpu += fits * (GPU_FIT_SECONDS + GPU_FIT_SHARE * seconds)
+    return cpu > gpu
 
 
 def _uses_backprop(config: Config) -> bool:

@@ -46,8 +46,10 @@ class Watcher:
         return nullcontext(lambda folds: None)
 
 
-def make_plan(config: Config, source: Source, workers: Workers, check_folds: bool = True) -> Plan:
-    """Whatever can be refused before training is refused here."""
+def make_plan(
+    config: Config, source: Source, workers: Workers, check_folds: bool = True, once: bool = False
+) -> Plan:
+    """Whatever can be refused before training is refused here. `once` is for a lone fit."""
     rows = len((source.fold(config, (0, 0)) if check_folds else source.whole(config)).train)
     try:
         if source.dataset.classes:
@@ -67,7 +69,8 @@ def make_plan(config: Config, source: Source, workers: Workers, check_folds: boo
             raise InputError(f"{config.name}: network: {error}.") from None
     device = workers.device
     if device == "auto":
-        device = "cpu" if workers.scheduler else faster_device(config, source)
+        fits = 1 if once else len(source.places(config))
+        device = "cpu" if workers.scheduler else faster_device(config, source, fits)
     elif device == "cuda" and not workers.scheduler:
         check_cuda(config)
     plan = Plan(config, source, device, rows)

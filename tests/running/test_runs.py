@@ -220,7 +220,16 @@ def test_a_gpu_takes_all_folds_at_once_and_only_when_it_gains():
         ),
     )
     assert [len(unit.places) for unit in Plan(small, load_source(small), "cuda").units()] == [6, 6]
-    assert not gpu_would_gain(small, load_source(small), cores=2)
-    assert gpu_would_gain(wide, load_source(wide), cores=2)
+    assert not gpu_would_gain(small, load_source(small), fits=6, cores=2)
+    assert gpu_would_gain(wide, load_source(wide), fits=10, cores=2)
     iterated = config_of(methods=["bagging"], members=5000, training={}, network={"hidden": [300]})
-    assert not gpu_would_gain(iterated, load_source(iterated), cores=2)
+    assert not gpu_would_gain(iterated, load_source(iterated), fits=6, cores=2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "fits", "cores", "gains"),
+    [(3000, 1, 2, False), (200_000, 1, 2, True), (100_000, 10, 2, True), (100_000, 10, 64, False)],
+)
+def test_auto_takes_a_gpu_for_a_long_table(rows, fits, cores, gains):
+    config = config_of(data={"source": "friedman1", "rows": rows}, methods=["auto"])
+    assert gpu_would_gain(config, load_source(config), fits, cores) == gains

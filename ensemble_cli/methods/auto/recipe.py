@@ -65,6 +65,9 @@ class Auto(Method):
     def networks_at_once(self, pool_spec: PoolSpec) -> int:
         return 4 * CROSS_FIT_PARTS
 
+    def core_seconds(self, rows: int) -> float:
+        return 0.1 * self.effort * rows**0.5
+
     def fit(self, fold: TrainingFold) -> Asks[Selection]:
         rows, seed = fold.rows, fold.seed.child("auto")
         repeats = max(1, int(self.effort))  # what is left of the effort lengthens the training
