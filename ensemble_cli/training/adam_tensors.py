@@ -38,7 +38,7 @@ class TensorStepper:
     def take(self, steps: Steps, running: np.ndarray) -> None:
         take = partial(self._steps, steps.table)
         rows, shares = steps.rows.transpose(0, 1), steps.shares.transpose(0, 1)
-        if not self.replay or len(rows) == 1:  # a table that is made for one step cannot be recorded
+        if not self.replay or len(rows) == 1:  # a lone step may bring a table of its own
             return take(rows, shares, steps.rates.tolist(), steps.offsets.tolist())
         epoch = rows, shares, self.array(steps.rates), self.array(steps.offsets)
         for some in zip(*(each.split(REPLAYED_STEPS) for each in epoch), strict=True):
