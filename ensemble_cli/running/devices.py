@@ -11,7 +11,7 @@ from ensemble_cli.training.settings import Backprop
 
 GPU_START_SECONDS = 10
 """Loading CUDA and compiling for it, with a margin, since a modest card gains less."""
-GPU_FIT_SECONDS, GPU_FIT_SHARE = 1, 0.2
+GPU_FIT_SECONDS, GPU_FIT_SHARE = 1.5, 0.07
 """A fit of `auto` on a GPU takes so long, and this share of what it takes on one core."""
 CORES_OF_A_FIT = 4
 """More cores than this shorten such a fit little."""
@@ -32,8 +32,8 @@ def faster_device(config: Config, source: Source, fits: int) -> str:
     """The GPU if there is one and the run, with so many `fits` of each method, would gain."""
     if not which("nvidia-smi") or not gpu_would_gain(config, source, fits, os.cpu_count() or 1):
         return "cpu"
-    usable = _has_gpu() and (not _uses_backprop(config) or find_spec("numba_cuda"))
-    return "cuda" if usable else "cpu"
+    needs_kernels = _uses_backprop(config) or any(m.core_seconds(1) for m in config.methods)
+    return "cuda" if (not needs_kernels or find_spec("numba_cuda")) and _has_gpu() else "cpu"
 
 
 def gpu_would_gain(config: Config, source: Source, fits: int, cores: int) -> bool:

@@ -6,13 +6,14 @@ The rate rises over the first tenth of the steps, then falls to zero along a cos
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, cast
 
 import numpy as np
 
 from ensemble_cli.model.members.network import Shape
 from ensemble_cli.training import starts
-from ensemble_cli.training.adam_steps import Course, Stepper, Steps
+from ensemble_cli.training.adam_steps import KERNEL_CELLS, KERNEL_UNITS, Course, Stepper, Steps
 from ensemble_cli.training.request import Request, Team, pad, shared_table
 from ensemble_cli.training.sample import Array, Sample, held_out_sample, whole_vectors
 from ensemble_cli.training.settings import Adam
@@ -21,8 +22,8 @@ WARM_UP = 0.1
 MASK_OFFSETS = 1 << 16
 TABLE_CELLS = {"cpu": 1 << 26, "cuda": 1 << 30}
 """More embedded inputs than this are not kept, but made for each mini-batch."""
-LANE_UNITS = 256
-"""A wider layer outgrows a core's cache, and BLAS multiplies it faster than the kernel does."""
+FEW_ROWS, FEW_PRODUCTS = 5000, 5e7
+"""With more rows in a step, or rows times weights, torch's matrix products use a GPU better."""
 
 
 def rate_share(progress: Any) -> Any:
@@ -31,7 +32,15 @@ def rate_share(progress: Any) -> Any:
 
 
 def in_lanes(shape: Shape, device: str) -> bool:
-    return device == "cpu" and max(shape.hidden, default=0) <= LANE_UNITS
+    return device == "cpu" and max(shape.hidden, default=0) <= KERNEL_UNITS
+
+
+def _suits_cuda_kernels(course: Course) -> bool:
+    units = *course.shape.hidden, course.shape.outputs
+    small = max(units) <= KERNEL_UNITS and course.shape.inputs + sum(units) <= KERNEL_CELLS
+    rows = len(course.start) * course.batch
+    few = rows <= min(FEW_ROWS, FEW_PRODUCTS / course.shape.size)
+    return small and few and not course.team.penalty
 
 
 def _stepper(course: Course, device: str) -> Stepper:
@@ -39,6 +48,10 @@ def _stepper(course: Course, device: str) -> Stepper:
         from ensemble_cli.training.adam_lanes import LaneStepper
 
         return LaneStepper(course)
+    if device == "cuda" and _suits_cuda_kernels(course) and find_spec("numba_cuda"):
+        from ensemble_cli.training.adam_cuda import CudaStepper
+
+        return CudaStepper(course, device)
     from ensemble_cli.training.adam_tensors import TensorStepper
 
     return TensorStepper(course, device)

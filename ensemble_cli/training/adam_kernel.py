@@ -6,6 +6,7 @@ multiplies the biases. A hidden layer's matrix is (input + 1, unit). The last la
 """
 
 from inspect import getsource
+from math import exp, sqrt
 from typing import Any, get_args
 from zlib import crc32
 
@@ -59,10 +60,10 @@ def multiply(out: Any, left: Any, right: Any, rows: int, terms: int, width: int)
 
 
 @inner()
-def activated(z: Any, activation: int) -> tuple[Any, Any]:
-    """The value and its slope."""
+def activated(z: Any, activation: int, one: Any) -> tuple[Any, Any]:
+    """The value and its slope. `z` and `one` are both numbers, or both lanes."""
     if activation == RELU:
-        return max(z, ZERO), (z > ZERO) * spread(ONE)
+        return max(z, ZERO), (z > ZERO) * one
     if activation == TANH:
         value = tanh(z)
         return value, ONE - value * value
@@ -88,7 +89,7 @@ def forward(
         multiply(values, inputs, matrix_of(weights, sizes, depth), rows, sizes[depth] + 1, units)
         for row in range(rows):
             for j in range(0, units, WIDTH):
-                value, slope = activated(load(values, (row, j)), activation)
+                value, slope = activated(load(values, (row, j)), activation, spread(ONE))
                 if len(offsets):
                     mask = load(kept, (0, offsets[depth] + (network * rows + row) * units + j))
                     value, slope = value * mask, slope * mask
@@ -115,9 +116,9 @@ def to_probabilities(outputs: Any) -> None:
         most = ZERO if width == 1 else outputs[row, 0]
         for output in range(width):
             most = max(most, outputs[row, output])
-        whole = np.exp(max(-most, LEAST_LOG)) if width == 1 else ZERO
+        whole = exp(max(-most, LEAST_LOG)) if width == 1 else ZERO
         for output in range(width):
-            outputs[row, output] = np.exp(max(outputs[row, output] - most, LEAST_LOG))
+            outputs[row, output] = exp(max(outputs[row, output] - most, LEAST_LOG))
             whole += outputs[row, output]
         for output in range(width):
             outputs[row, output] /= whole
@@ -157,7 +158,7 @@ def update(state: Any, gradient: Any, factors: Any) -> None:
     for k in range(len(weights)):
         mean = first * means[k] + (ONE - first) * gradient[k]
         square = second * squares[k] + ((ONE - second) * gradient[k] * gradient[k] + TINY * TINY)
-        weight = shrink * weights[k] - stride * mean / (np.sqrt(square) + epsilon)
+        weight = shrink * weights[k] - stride * mean / (sqrt(square) + epsilon)
         weights[k], squares[k] = ZERO if abs(weight) < TINY else weight, square
         means[k] = ZERO if abs(mean) < TINY else mean
 
@@ -210,6 +211,5 @@ def _compile(version: int) -> Any:
     return take_steps
 
 
-take_steps = _compile(
-    crc32(f"{getsource(lane_kernels)}{ACTIVATIONS}".encode(), lane_kernels.VERSION)
-)
+VERSION = crc32(f"{getsource(lane_kernels)}{ACTIVATIONS}".encode(), lane_kernels.VERSION)
+take_steps = _compile(VERSION)

@@ -11,6 +11,9 @@ from ensemble_cli.training.request import Team
 from ensemble_cli.training.sample import Array
 
 BETAS, EPSILON = (0.9, 0.99), 1e-8
+KERNEL_UNITS, KERNEL_CELLS = 256, 2048
+"""The widest layer that our kernels train, and on a GPU the most inputs and units in all. A wider
+layer outgrows a core's cache, and BLAS multiplies it faster."""
 
 
 @dataclass(frozen=True, eq=False)

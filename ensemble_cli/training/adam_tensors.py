@@ -12,7 +12,7 @@ from ensemble_cli.training.batched import Pass
 from ensemble_cli.training.gpu import Replay
 from ensemble_cli.training.torch_engine import TorchEngine
 
-REPLAYED_STEPS, GPU_PIECES = 16, 32
+GPU_PIECES = 32
 """The update gives a small tensor to one multiprocessor, so the weights are handed over as many."""
 
 
@@ -38,12 +38,11 @@ class TensorStepper:
     def take(self, steps: Steps, running: np.ndarray) -> None:
         take = partial(self._steps, steps.table)
         rows, shares = steps.rows.transpose(0, 1), steps.shares.transpose(0, 1)
-        if not self.replay or len(rows) == 1:  # a lone step may bring a table of its own
-            return take(rows, shares, steps.rates.tolist(), steps.offsets.tolist())
-        epoch = rows, shares, self.array(steps.rates), self.array(steps.offsets)
-        for some in zip(*(each.split(REPLAYED_STEPS) for each in epoch), strict=True):
-            self.replay(take, *some)
-        return None
+        if self.replay:
+            rates, offsets = self.array(steps.rates), self.array(steps.offsets)
+            self.replay.in_pieces(take, rows, shares, rates, offsets)
+        else:
+            take(rows, shares, steps.rates.tolist(), steps.offsets.tolist())
 
     def _steps(self, table: Tensor, *each: Any) -> None:
         for arguments in zip(*each, strict=True):

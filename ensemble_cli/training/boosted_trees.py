@@ -5,6 +5,7 @@ The models share one number of trees: that at which the rows they leave out are 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
@@ -105,13 +106,14 @@ class Boosted:
         return [_trees(asked, values, thresholds) for asked, values in each], grower.gains()
 
     def _grower(self, ground: Ground, device: str, rng: np.random.Generator) -> Grower:
-        if device == "cpu" or ground.weights.size < GPU_ROWS:
-            from ensemble_cli.training.tree_kernel import KernelGrower
+        suits = ground.weights.size >= GPU_ROWS and len(ground.wanted) <= MANY_CLASSES
+        if device != "cpu" and suits and find_spec("numba_cuda"):
+            from ensemble_cli.training.tree_cuda import CudaGrower
 
-            return KernelGrower(ground, rng)
-        from ensemble_cli.training.tree_tensors import TensorGrower
+            return CudaGrower(ground, self.depth, device)
+        from ensemble_cli.training.tree_kernel import KernelGrower
 
-        return TensorGrower(ground, self.depth, device)
+        return KernelGrower(ground, rng)
 
 
 def guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

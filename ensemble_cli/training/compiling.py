@@ -1,4 +1,4 @@
-"""Compiling a kernel for the CPU with Numba."""
+"""Compiling a kernel with Numba."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,17 +6,20 @@ from typing import Any
 from numba import njit
 
 
-def compiled(**options: Any) -> Callable[[Any], Any]:
-    """`njit`, cached on disk wherever there is a folder to write in."""
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+def cached(jit: Any, **options: Any) -> Callable[[Any], Any]:
+    """`jit`, cached on disk wherever there is a folder to write in."""
 
     def compile_(function: Any) -> Any:
         try:
-            return njit(cache=True, **options)(function)
+            return jit(cache=True, **options)(function)
         except RuntimeError:  # a read-only container
-            return njit(**options)(function)
+            return jit(**options)(function)
 
     return compile_
+
+
+def compiled(**options: Any) -> Callable[[Any], Any]:
+    return cached(njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 def inner(**options: Any) -> Callable[[Any], Any]:

@@ -12,8 +12,9 @@ from torch import Tensor
 
 STREAMS = 8
 """The most jobs that use the card at once."""
-_RECORDING = RLock()
-"""While a graph is recorded, no other may be recorded or freed."""
+RECORDED_STEPS = 32
+ALONE = RLock()
+"""For what two threads may not do at once: record or free a graph, or load a kernel."""
 
 
 @cache
@@ -28,7 +29,7 @@ def _streams() -> SimpleQueue[Any]:
 
 @contextmanager
 def own_stream() -> Iterator[None]:
-    with _RECORDING:
+    with ALONE:
         free = _streams()
     stream = free.get()
     try:
@@ -40,7 +41,7 @@ def own_stream() -> Iterator[None]:
 
 def release_memory() -> None:
     """torch keeps the memory of graphs that are gone, and gives it to nothing else."""
-    with _RECORDING:
+    with ALONE:
         torch.cuda.empty_cache()
 
 
@@ -57,12 +58,14 @@ class Replay:
     def __call__(self, function: Callable[..., None], *arguments: Tensor) -> None:
         key = tuple(each.shape for each in arguments)
         if self._device != "cuda" or key not in self._places:
-            self._places[key] = [each.to(self._device, copy=True) for each in arguments]
+            self._places[key] = [
+                each.to(self._device, copy=True).contiguous() for each in arguments
+            ]
             return function(*self._places[key])
         for place, argument in zip(self._places[key], arguments, strict=True):
             place.copy_(argument, non_blocking=True)
         if key not in self._graphs:
-            with _RECORDING:
+            with ALONE:
                 graph = self._graphs[key] = torch.cuda.CUDAGraph()
                 graph.capture_begin(capture_error_mode="thread_local")
                 try:
@@ -71,6 +74,14 @@ class Replay:
                     graph.capture_end()
         return self._graphs[key].replay()
 
+    def in_pieces(self, function: Callable[..., None], *steps: Tensor) -> None:
+        """For arguments (step, ...). A lone step is not recorded: it may bring its own table."""
+        if len(steps[0]) == 1:
+            return function(*(each.contiguous() for each in steps))
+        for piece in zip(*(each.split(RECORDED_STEPS) for each in steps), strict=True):
+            self(function, *piece)
+        return None
+
     def __del__(self) -> None:
-        with _RECORDING:
+        with ALONE:
             self._graphs.clear()

@@ -55,9 +55,9 @@ def test_a_table_of_many_labels_gets_their_effects_and_few_inputs():
     assert rmse(model.predict(x[4000:]), signal[4000:]) < 0.2 * signal.std()
 
 
-@pytest.mark.parametrize("lane_units", [adam.LANE_UNITS, 0], ids=["lanes", "tensors"])
+@pytest.mark.parametrize("lane_units", [adam.KERNEL_UNITS, 0], ids=["lanes", "tensors"])
 def test_adam_learns_the_same_from_a_table_too_long_to_keep(lane_units, monkeypatch):
-    monkeypatch.setattr(adam, "LANE_UNITS", lane_units)
+    monkeypatch.setattr(adam, "KERNEL_UNITS", lane_units)
     requests = make_fold(training=Adam(epochs=3), members=3, ramps=4).pool_requests
     kept = train(requests)
     monkeypatch.setitem(adam.TABLE_CELLS, "cpu", 0)

@@ -12,10 +12,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ensemble_cli.seeds import Seed
-from ensemble_cli.training import boosted_trees, torch_engine
+from ensemble_cli.training import torch_engine
 from ensemble_cli.training.batching import trainer_class
-from ensemble_cli.training.boosted_trees import Boosted
 from ensemble_cli.training.request import Team
 from ensemble_cli.training.settings import Adam, Bayesian, LevenbergMarquardt
 from tests.making import ROOT, make_classes, make_fold, make_rows
@@ -63,6 +61,23 @@ def test_the_kernel_compiles_to_single_precision_ptx():
     python(PTX)
 
 
+def check(name, **env):
+    python(f"from tests.training.without_a_card import {name}; {name}()", **env)
+
+
+def test_adams_kernels_take_torchs_steps_in_the_cuda_simulator():
+    check("adam_takes_torchs_steps", NUMBA_ENABLE_CUDASIM="1", NUMBA_DISABLE_JIT="1")
+
+
+def test_the_trees_kernels_grow_the_cpus_trees_in_the_cuda_simulator():
+    check("trees_are_the_cpus", NUMBA_ENABLE_CUDASIM="1")
+
+
+def test_the_kernels_of_auto_compile():
+    pytest.importorskip("numba_cuda")
+    check("kernels_compile")
+
+
 class OneDevice(TorchDispatchMode):
     """Fails on any operation that mixes a CPU array into the device's work."""
 
@@ -101,21 +116,6 @@ def test_torch_trainers_keep_every_tensor_on_their_device(settings, classes, str
             trainer.validation.wanted = torch.zeros(trainer.validation.wanted.shape)
         trainer.advance(7, np.ones(4, bool))
         assert trainer.validation_errors().shape == (4,)
-
-
-@pytest.mark.parametrize("classes", [0, 2, 4])
-def test_trees_grown_on_tensors_are_the_kernels_trees(classes, monkeypatch):
-    """To `grow`, any device but "cpu" is a GPU, and to torch "cpu:0" is the CPU."""
-    monkeypatch.setattr(boosted_trees, "GPU_ROWS", 0)
-    rows = make_classes(900, classes, weighted=True) if classes else make_rows(900)
-    odd = np.c_[rows.inputs[:, 0] > 0, np.zeros(900)].astype(np.float32)  # two values, and one
-    rows = replace(rows, inputs=np.c_[rows.inputs[:, 1:], odd])
-    seen, boosted = np.arange(900) % 3 != np.arange(2)[:, None], Boosted(3, 0.2, 13, attempts=3)
-    kernel, tensors = (boosted.grow(rows, seen, Seed((0,)), device) for device in ("cpu", "cpu:0"))
-    assert kernel[1].max() > 1
-    np.testing.assert_allclose(tensors[1].sum(axis=1), kernel[1].sum(axis=1), rtol=1e-3)
-    for one, other, own in zip(kernel[0], tensors[0], seen, strict=True):
-        np.testing.assert_allclose(*(m.predict(rows.inputs[own]) for m in (one, other)), atol=1e-4)
 
 
 def test_adams_replayed_steps_are_its_plain_steps():

@@ -190,10 +190,10 @@ def test_backprop_networks_do_not_depend_on_their_lane():
     np.testing.assert_array_equal(together[33].weights, apart[2].weights)
 
 
-@pytest.mark.parametrize("lane_units", [adam.LANE_UNITS, 0], ids=["lanes", "tensors"])
+@pytest.mark.parametrize("lane_units", [adam.KERNEL_UNITS, 0], ids=["lanes", "tensors"])
 @pytest.mark.parametrize("penalty", [None, 0.7])
 def test_adam_matches_torch_with_and_without_negative_correlation(penalty, lane_units, monkeypatch):
-    monkeypatch.setattr(adam, "LANE_UNITS", lane_units)
+    monkeypatch.setattr(adam, "KERNEL_UNITS", lane_units)
     settings = Adam(epochs=3, batch=16, decay=0.1)
     requests = make_fold(
         make_rows(48), settings, 3, "none", hidden=[5, 4], activation="silu"
