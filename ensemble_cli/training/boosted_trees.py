@@ -14,6 +14,7 @@ import numpy as np
 from ensemble_cli.model.likelihoods import Likelihood
 from ensemble_cli.model.members.trees import Trees
 from ensemble_cli.seeds import Seed
+from ensemble_cli.training.crew import shared
 from ensemble_cli.training.rows import Rows
 
 THRESHOLDS, MOST_ROWS = 255, 100_000
@@ -126,9 +127,16 @@ def guides(slopes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _coded(rows: Rows) -> tuple[list[np.ndarray], np.ndarray]:
     """Each input's thresholds, and how many lie below each cell. All models of these rows ask."""
     if rows not in _CODED:
-        thresholds = list(map(_thresholds, rows.inputs.T))
-        codes = list(map(np.searchsorted, thresholds, rows.inputs.T, strict=True))
-        _CODED[rows] = thresholds, np.array(codes, np.uint8)
+        count, width = rows.inputs.shape
+        thresholds, codes = [np.zeros(0)] * width, np.empty((width, count), np.uint8)
+
+        def code(_: int, some: slice) -> None:
+            for column in range(width)[some]:
+                thresholds[column] = _thresholds(rows.inputs[:, column])
+                codes[column] = np.searchsorted(thresholds[column], rows.inputs[:, column])
+
+        shared(code, width, codes.size * 1e-7)
+        _CODED[rows] = thresholds, codes
     return _CODED[rows]
 
 
