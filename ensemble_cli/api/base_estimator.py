@@ -179,7 +179,7 @@ class EnsembleEstimator(BaseEstimator):
         inputs, doubts = self._inputs(as_pandas(X)), Doubts(self.model_.columns)
         doubts.see(inputs, np.arange(len(inputs)))
         _warn(doubts.notes())
-        return self.model_.forecast(inputs, scaled)
+        return self.model_.forecast(inputs, scaled, Workers(self.n_jobs or 1).cores())
 
     def _inputs(self, X: Any) -> np.ndarray:
         columns = self.model_.columns

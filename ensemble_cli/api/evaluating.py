@@ -13,7 +13,7 @@ from ensemble_cli.model.model import Model
 
 
 def evaluate_file(
-    model: Model, file: Path, spelling: Spelling, level: float | None
+    model: Model, file: Path, spelling: Spelling, level: float | None, threads: int = 1
 ) -> tuple[list[Evaluation], list[str]]:
     """An evaluation for each target, and notes on the rows."""
     for predictor in model.predictors:
@@ -34,7 +34,7 @@ def evaluate_file(
         assert rows.lines is not None
         (doubts := Doubts(model.columns)).see(rows.inputs, rows.lines, "line")
         notes += [*rows.notes, *doubts.notes()]
-        forecast = predictor.forecast(model.columns, rows.inputs)
+        forecast = predictor.forecast(model.columns, rows.inputs, threads=threads)
         promised = predictor.expected.get(forecast.likelihood.loss_name)
         evaluations.append(evaluate(forecast, rows, promised, level or LEVEL))
     return evaluations, list(dict.fromkeys(notes))

@@ -46,10 +46,11 @@ def as_trained(model: Model, spelling: Spelling) -> Spelling:
 
 
 def write_predictions(
-    model: Model, file: Path, write: Writer, spelling: Spelling, asked: Asked
+    model: Model, file: Path, write: Writer, spelling: Spelling, asked: Asked, threads: int = 1
 ) -> list[str]:
     """Predict chunk by chunk. Return notes on skipped rows, and on rows unlike training's."""
     asked.check(model)
+    scaled = asked.level is not None or bool(asked.quantiles)
     doubts, notes = Doubts(model.columns), list[str]()
 
     def chunks() -> Iterator[Chunk]:
@@ -60,7 +61,7 @@ def write_predictions(
                 continue
             inputs = inputs_of(table, model.columns)
             doubts.see(inputs, table.lines, table.line_word)
-            forecasts = model.forecast(inputs, asked.level is not None or bool(asked.quantiles))
+            forecasts = model.forecast(inputs, scaled, threads)
             answers = {
                 model.named(name, predictor): pa.array(values)
                 for predictor, forecast in zip(model.predictors, forecasts, strict=True)

@@ -1,5 +1,6 @@
 """The commands that use a saved model."""
 
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,7 @@ def predict(
     missing: o.Missing = None,
     encoding: o.Encoding = None,
     no_header: o.NoHeader = False,
+    jobs: o.Jobs = None,
     force: o.Replace = False,
 ) -> None:
     """Predict a table's rows, and write each prediction beside its row."""
@@ -49,8 +51,12 @@ def predict(
     write = writer_for(out, output.is_standard and sys.stdout.isatty())
     with output.open() as sink:
         spelling = _spelling(context)
-        notes = write_predictions(model, file, partial(write, sink), spelling, asked)
+        notes = write_predictions(model, file, partial(write, sink), spelling, asked, _cores(jobs))
     say(sys.stderr, *notes)
+
+
+def _cores(jobs: int | None) -> int:
+    return jobs or os.process_cpu_count() or 1
 
 
 def _levels(text: str | None) -> list[float]:
@@ -82,6 +88,7 @@ def evaluate(
     missing: o.Missing = None,
     encoding: o.Encoding = None,
     no_header: o.NoHeader = False,
+    jobs: o.Jobs = None,
 ) -> None:
     """Score a model on your own labelled rows, beside what it promised."""
     from ensemble_cli.api.evaluating import evaluate_file
@@ -90,7 +97,7 @@ def evaluate(
     from ensemble_cli.report.formats import render
 
     model = load_model(model_file)
-    found, notes = evaluate_file(model, file, _spelling(context), interval)
+    found, notes = evaluate_file(model, file, _spelling(context), interval, _cores(jobs))
     say(sys.stderr, *notes)
     if format_ == "json":
         _print_json(list(map(evaluation_json, model.predictors, found, strict=True)))

@@ -1,6 +1,7 @@
 """A deployable model: how to read its inputs, and for each target an ensemble."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,14 @@ from ensemble_cli.model.preprocessing import Preprocessing
 
 CHUNK_CELLS = 1 << 18
 """Inputs and members' outputs that are held at once: few enough to stay in the cache."""
+
+
+def _for_each(work: Callable[[int], None], items: range, threads: int) -> None:
+    if min(threads, len(items)) > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(work, items))
+    else:
+        list(map(work, items))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +44,7 @@ class Predictor:
         return self.about.get("expected", {})
 
     def forecast(
-        self, columns: Sequence[Column], cells: np.ndarray, scaled: bool = True
+        self, columns: Sequence[Column], cells: np.ndarray, scaled: bool = True, threads: int = 1
     ) -> Forecast:
         """The predictions and, if `scaled`, what their intervals need.
 
@@ -47,13 +56,16 @@ class Predictor:
         step = max(1024, CHUNK_CELLS // (len(self.preprocessing.source) + outputs))
         predictions = np.empty((len(cells), max(1, len(self.classes))))
         scales = np.ones((len(cells) if scaled else 0, 2))
-        for start in range(0, len(cells), step):
+
+        def fill(start: int) -> None:
             rows = slice(start, start + step)
             inputs = self.preprocessing.exactly(cells[rows])
             each = ensemble.each(inputs)
             predictions[rows] = ensemble.likelihood.finish(ensemble.combine(each))
             if scaled and spread:
                 scales[rows] = spread.predict(columns, cells[rows], inputs, each, predictions[rows])
+
+        _for_each(fill, range(0, len(cells), step), threads)
         return Forecast(predictions, scales, ensemble.likelihood, self.uncertainty)
 
 
@@ -67,8 +79,8 @@ class Model:
         """Map cells (row, column) to each target's predictions (row, value)."""
         return [each.predictions for each in self.forecast(inputs, scaled=False)]
 
-    def forecast(self, inputs: np.ndarray, scaled: bool = True) -> list[Forecast]:
-        return [predictor.forecast(self.columns, inputs, scaled) for predictor in self.predictors]
+    def forecast(self, inputs: np.ndarray, scaled: bool = True, threads: int = 1) -> list[Forecast]:
+        return [each.forecast(self.columns, inputs, scaled, threads) for each in self.predictors]
 
     def importance(self, predictor: Predictor) -> dict[str, float]:
         """By column, the greatest first. Empty if the model does not hold it."""

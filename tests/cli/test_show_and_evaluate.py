@@ -227,3 +227,10 @@ def test_show_spells_whole_numbers_out_and_lists_few_long_labels(program):
     assert "sort (1 label)" in program.fit(table).said
     said = program("show m").said
     assert "1476551234 to 1476557234" in said and "and 7 more" in said
+
+
+def test_the_cores_change_no_prediction_of_a_long_file(program, monkeypatch):
+    monkeypatch.setattr("ensemble_cli.model.model.CHUNK_CELLS", 0)
+    program.fit(flats(200))
+    one, three = (program.predict(flats(3500), f"--interval 0.9 --jobs {n}").out for n in (1, 3))
+    assert one == three and len(set(one.splitlines())) > 3000
