@@ -122,12 +122,14 @@ def test_ctrl_c_stops_everything_and_says_how_to_go_on(config, tmp_path, jobs, m
     wait_until(lambda: gone(workers))
 
 
-def test_ctrl_c_while_a_unit_is_stored_waits_for_the_file(tmp_path, monkeypatch):
+def test_ctrl_c_while_a_unit_is_stored_waits_for_the_file(tmp_path, monkeypatch, request):
     def interrupted(*arguments, save=archive.save):
         signal.raise_signal(signal.SIGINT)
         save(*arguments)
 
     monkeypatch.setattr(archive, "save", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(KeyboardInterrupt):
         UnitCache(tmp_path).save_pools("ab", [[None]])
     assert UnitCache(tmp_path).pools("ab") == [[None]]
