@@ -64,7 +64,7 @@ class ConjugateEngine(LaneEngine):
         return steps
 
     def _iterated(self, curvature: Curvature, diagonal: np.ndarray, slope: np.ndarray) -> Any:
-        blocks, slots = curvature.roots.shape[3] // lanes.WIDTH, self._values.shape[1]
+        blocks, slots = curvature.roots.shape[3] // lanes.WIDTH, self._slots
         if len(self._room) < blocks:
             self._room = lanes.zeros(blocks, slots + RIGHT)
         rooms = self._room, lanes.zeros(BLOCKS + 1, slots + LEFT)
