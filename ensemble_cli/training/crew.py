@@ -42,9 +42,8 @@ def shared(work: Callable[[int, slice], Any], count: int, seconds: float) -> Non
     `work` gets the number of a piece and its items. No result may depend on the cut.
     """
     crew = _CREW.get()
-    pieces = (
-        int(min(count, seconds / LEAST_SECONDS, crew.size / len(crew.unfinished))) if crew else 1
-    )
+    threads = crew.size // len(crew.unfinished) if crew else 1
+    pieces = int(min(count, threads, seconds / LEAST_SECONDS))
     if not crew or pieces < 2:
         work(0, slice(count))
         return
